@@ -1,0 +1,60 @@
+package sdk
+
+import (
+	"errors"
+
+	"github.com/boxgate/boxgate/policies/abi"
+)
+
+// A guest answers the host's messages. An instance serves one call at a time.
+type guest struct {
+	policy  Policy
+	request Request
+	reply   []byte // referenced here so that it outlives the call
+}
+
+var module guest
+
+func (g *guest) start(msg string) []byte {
+	var manifest abi.Manifest
+	if g.policy.ProcessSpawn != nil {
+		manifest.Actions = append(manifest.Actions, abi.ProcessSpawn)
+	}
+	if err := g.configure(msg); err != nil {
+		manifest.Error = err.Error()
+	}
+	g.reply = manifest.Append(g.reply[:0])
+	return g.reply
+}
+
+func (g *guest) configure(msg string) error {
+	settings, err := abi.DecodeSettings(msg)
+	if err != nil {
+		return err
+	}
+	for _, setting := range settings {
+		apply, ok := g.policy.Settings[setting.Name]
+		if !ok {
+			return errors.New(`unknown setting "` + setting.Name + `"`)
+		}
+		if err := apply(setting.Values); err != nil {
+			return errors.New(`setting "` + setting.Name + `": ` + err.Error())
+		}
+	}
+	return nil
+}
+
+func (g *guest) judge(msg string) []byte {
+	g.reply = g.decide(msg).Append(g.reply[:0])
+	return g.reply
+}
+
+func (g *guest) decide(msg string) Verdict {
+	if err := g.request.Decode(msg); err != nil {
+		return Deny("the request is malformed: " + err.Error())
+	}
+	if g.request.Action != abi.ProcessSpawn {
+		return Deny("the policy does not judge " + string(g.request.Action))
+	}
+	return g.policy.ProcessSpawn(&g.request)
+}

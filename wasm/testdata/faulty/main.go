@@ -1,0 +1,58 @@
+// Faulty is a policy that misbehaves on request. The name of the program that it
+// is asked about chooses how.
+package main
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/boxgate/boxgate/policies/sdk"
+)
+
+var (
+	denied []string
+	hoard  [][]byte
+)
+
+func init() {
+	sdk.Register(sdk.Policy{
+		Settings: map[string]func([]string) error{
+			"deny": func(programs []string) error { denied = programs; return nil },
+		},
+		ProcessSpawn: judge,
+	})
+}
+
+func judge(req *sdk.Request) sdk.Verdict {
+	switch req.Name() {
+	case "trap":
+		panic("asked to trap")
+	case "spin":
+		for {
+		}
+	case "ask":
+		return sdk.Prompt("a person should look at this")
+	case "doze":
+		time.Sleep(time.Hour)
+	case "hoard":
+		for {
+			hoard = append(hoard, make([]byte, 8<<20))
+		}
+	case "flood":
+		for line := strings.Repeat("x", 1000) + "\n"; ; {
+			os.Stdout.WriteString(line)
+		}
+	case "peek":
+		if _, err := os.ReadDir("/"); err != nil {
+			return sdk.Deny("no files at " + time.Now().UTC().Format(time.RFC3339))
+		}
+	}
+	if slices.Contains(denied, req.Name()) {
+		return sdk.Deny(req.Name() + " is denied by a setting")
+	}
+	return sdk.Allow()
+}
+
+func main() {}
