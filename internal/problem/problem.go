@@ -29,8 +29,10 @@ const (
 	TransferTooLarge Code = "transfer_too_large"
 	RequestTooLarge  Code = "request_too_large"
 	BoxTakenOver     Code = "box_taken_over"
+	TooEarly         Code = "too_early"
 	Internal         Code = "internal"
 	BoxFailed        Code = "box_failed"
+	NotListening     Code = "not_listening"
 	NoAnswer         Code = "no_answer"
 	Unavailable      Code = "unavailable"
 )
@@ -51,8 +53,10 @@ var statuses = map[Code]int{
 	TransferTooLarge: http.StatusRequestEntityTooLarge,
 	RequestTooLarge:  http.StatusRequestEntityTooLarge,
 	BoxTakenOver:     http.StatusLocked,
+	TooEarly:         http.StatusTooEarly,
 	Internal:         http.StatusInternalServerError,
 	BoxFailed:        http.StatusBadGateway,
+	NotListening:     http.StatusBadGateway,
 	NoAnswer:         http.StatusBadGateway,
 	Unavailable:      http.StatusServiceUnavailable, // clients retry this, so it must mean that nothing ran
 }

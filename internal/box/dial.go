@@ -1,0 +1,43 @@
+package box
+
+import (
+	"context"
+	"net"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/problem"
+)
+
+const (
+	// portPatience covers a server that a command has just started, or that is restarting.
+	portPatience = 3 * time.Second
+	// startPatience covers a service's command from its start.
+	startPatience = 30 * time.Second
+)
+
+// Patience returns how long a request should wait for a port to open.
+func (b *Box) Patience(port int) time.Duration {
+	if service, _ := b.record.Load().serviceOn(port); service.Cmd != "" {
+		return max(portPatience, time.Duration(b.servicesAt.Load())+startPatience-b.fleet.clock.now())
+	}
+	return portPatience
+}
+
+// Dial connects to a port on the box's loopback. It does not wake the box.
+func (b *Box) Dial(ctx context.Context, port int, patience time.Duration) (net.Conn, error) {
+	l := b.live.Load()
+	if l.lost() {
+		// A freeze that is about to be called off clears the link for a moment.
+		b.power.Lock()
+		l = b.live.Load()
+		b.power.Unlock()
+	}
+	if l.lost() {
+		return nil, problem.Unavailable.New("Open the link in a browser to wake it.", "the box is not awake")
+	}
+	ctx, cancel := l.bound(ctx, patience+callTimeout)
+	defer cancel()
+	conn, err := wire.Connect(ctx, l.session, wire.DialRequest{Port: port, Patience: patience, Pass: l.can(wire.CanPassSockets)})
+	return conn, b.explain(err)
+}

@@ -1,0 +1,132 @@
+package box
+
+import (
+	"context"
+	"maps"
+	"slices"
+)
+
+// A RouteKind says what a host under the box domain leads to.
+type RouteKind int
+
+// The kinds of route.
+const (
+	ServiceRoute RouteKind = iota
+	SceneRoute             // the box's own URL: its first web service
+	FrameRoute             // the product inside a review page, for as long as the review waits
+)
+
+// A Route leads from a host to a port of a box. It never changes: it is revoked and replaced.
+type Route struct {
+	Target
+	Box   *Box
+	Label string
+
+	life   context.Context
+	revoke context.CancelFunc
+}
+
+// A Target is where a route leads, and how.
+type Target struct {
+	Kind RouteKind
+	Port int // zero in the scene of a box that has no web service
+	Host HostMode
+}
+
+// Life ends when the route is revoked or the gateway closes. Its connections must end with it.
+func (r *Route) Life() context.Context { return r.life }
+
+// Route returns the route of a label, or nil. It takes no lock.
+func (f *Fleet) Route(label string) *Route {
+	route, _ := f.routes.Load(label)
+	found, _ := route.(*Route)
+	return found
+}
+
+type frame struct {
+	key  string
+	port int
+}
+
+func (r *Record) serviceLabel(s Service) string { return s.Name + "-" + r.ID + "-" + s.Key }
+func (r *Record) sceneLabel() string            { return r.ID + "-" + r.SceneKey }
+func (r *Record) frameLabel(key string) string  { return "frame-" + r.ID + "-" + key }
+
+// OpenFrame gives a port a further host for a review page to frame, in place of any earlier one.
+func (b *Box) OpenFrame(key string, port int) { b.setFrame(frame{key, port}) }
+
+// CloseFrame revokes the host that OpenFrame made.
+func (b *Box) CloseFrame() { b.setFrame(frame{}) }
+
+func (b *Box) setFrame(f frame) {
+	b.routing.Lock()
+	b.frame = f
+	b.routing.Unlock()
+	b.publishRoutes()
+}
+
+// FrameURL returns the URL of the frame with that key.
+func (b *Box) FrameURL(key string) string {
+	return b.fleet.Settings().Domain.Origin(b.record.Load().frameLabel(key))
+}
+
+// URLOfPort returns the URL of the web service on a port, or "".
+func (b *Box) URLOfPort(port int) string {
+	service, _ := b.record.Load().serviceOn(port)
+	return b.serviceURL(service)
+}
+
+func (b *Box) serviceURL(s Service) string {
+	if !s.Web() {
+		return ""
+	}
+	return b.fleet.Settings().Domain.Origin(b.record.Load().serviceLabel(s))
+}
+
+// publishRoutes makes the fleet's table agree with the box's record.
+func (b *Box) publishRoutes() {
+	b.routing.Lock()
+	defer b.routing.Unlock()
+	record := b.record.Load()
+	target := func(kind RouteKind, s Service) Target { return Target{Kind: kind, Port: s.Port, Host: s.Host} }
+
+	want := map[string]Target{record.sceneLabel(): {Kind: SceneRoute}}
+	for _, s := range slices.Backward(record.Services) {
+		if s.Web() {
+			want[record.serviceLabel(s)] = target(ServiceRoute, s)
+			want[record.sceneLabel()] = target(SceneRoute, s)
+		}
+	}
+	// A frame shows no more than the port's own URL does.
+	if s, _ := record.serviceOn(b.frame.port); s.Web() {
+		want[record.frameLabel(b.frame.key)] = target(FrameRoute, s)
+	}
+	b.replaceRoutes(want)
+}
+
+// replaceRoutes leaves alone the routes that have not changed. The caller holds b.routing.
+func (b *Box) replaceRoutes(want map[string]Target) {
+	next := map[string]*Route{}
+	for label, target := range want {
+		route := b.routes[label]
+		if route == nil || route.Target != target {
+			route = &Route{Target: target, Box: b, Label: label}
+			route.life, route.revoke = context.WithCancel(b.fleet.life)
+			b.fleet.routes.Store(label, route)
+		}
+		next[label] = route
+	}
+	for label, route := range b.routes {
+		if next[label] != route {
+			b.fleet.routes.CompareAndDelete(label, route)
+			route.revoke()
+		}
+	}
+	b.routes = next
+}
+
+func (b *Box) currentRoutes() []*Route {
+	b.routing.Lock()
+	defer b.routing.Unlock()
+	return slices.Collect(maps.Values(b.routes))
+}

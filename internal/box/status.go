@@ -1,0 +1,111 @@
+package box
+
+import (
+	"slices"
+	"time"
+)
+
+// flowWindow is how long after its last payload a stream still shows as traffic.
+const flowWindow = time.Second
+
+// A Status is what callers see of a box.
+type Status struct {
+	ID              string            `json:"id"`
+	Name            string            `json:"name"`
+	Labels          map[string]string `json:"labels"`
+	State           State             `json:"state" enum:"starting,ready,frozen,stopped,failed"`
+	Reason          string            `json:"reason,omitempty" doc:"Why it has stopped or failed"`
+	Takeover        bool              `json:"takeover"`
+	Holds           []HoldStatus      `json:"holds,omitempty" doc:"Who has taken it over"`
+	SceneURL        string            `json:"sceneUrl" doc:"Opens the box's first web service"`
+	Services        []ServiceStatus   `json:"services"`
+	Expose          Expose            `json:"expose"`
+	Limits          Limits            `json:"limits" doc:"Only those that are in force"`
+	CreatedAt       time.Time         `json:"createdAt"`
+	LastUsedAt      time.Time         `json:"lastUsedAt"`
+	Freeze          FreezeStatus      `json:"freeze"`
+	StopsAt         *time.Time        `json:"stopsAt" doc:"If it is not used again"`
+	RestorableUntil *time.Time        `json:"restorableUntil,omitempty"`
+}
+
+// A FreezeStatus says when a box will freeze, or why it will not.
+type FreezeStatus struct {
+	At        *time.Time `json:"at" doc:"Null unless the box is ready and nothing holds it awake"`
+	BlockedBy []string   `json:"blockedBy"`
+}
+
+// A HoldStatus is what callers see of a [Hold].
+type HoldStatus struct {
+	By    string    `json:"by"`
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
+}
+
+// A ServiceStatus is what callers see of a [Service].
+type ServiceStatus struct {
+	Name   string   `json:"name"`
+	Port   int      `json:"port"`
+	Web    bool     `json:"web"`
+	URL    string   `json:"url" doc:"Empty unless web is true"`
+	Host   HostMode `json:"host"`
+	Cmd    string   `json:"cmd,omitempty"`
+	Cwd    string   `json:"cwd,omitempty"`
+	ExecID string   `json:"execId,omitempty" doc:"For reading the output of cmd"`
+}
+
+// Status describes the box. Looking neither wakes it nor keeps it awake.
+func (b *Box) Status() Status {
+	record, condition := b.record.Load(), b.condition.Load()
+	settings, clock := b.fleet.Settings(), b.fleet.clock
+	status := Status{
+		ID:         record.ID,
+		Name:       record.Name,
+		Labels:     merged(record.Labels),
+		State:      condition.state,
+		Reason:     condition.failure,
+		SceneURL:   settings.Domain.Origin(record.sceneLabel()),
+		Services:   []ServiceStatus{},
+		Expose:     record.Expose,
+		CreatedAt:  record.CreatedAt.UTC(),
+		LastUsedAt: time.Unix(0, b.lastUsedAt.Load()).UTC(),
+		Freeze:     FreezeStatus{BlockedBy: []string{}},
+	}
+	for _, service := range record.Services {
+		status.Services = append(status.Services, b.serviceStatus(service))
+	}
+	if stop := record.Stop; stop != nil {
+		status.State, status.Reason = Stopped, stop.Reason
+		status.RestorableUntil = new(clock.when(stop.Uptime + settings.KeepArchive))
+		return status
+	}
+	for _, hold := range b.holds() {
+		status.Takeover = true
+		status.Holds = append(status.Holds, HoldStatus{By: hold.Name, Since: hold.Since.UTC(), Until: clock.when(hold.Until)})
+	}
+	lastUsed := time.Duration(b.lastUsed.Load())
+	status.Limits, status.StopsAt = condition.limits, new(clock.when(lastUsed+settings.ExpireAfter))
+	if status.State == Ready {
+		status.Freeze.BlockedBy = append(status.Freeze.BlockedBy, b.awakeFor()...)
+		if len(status.Freeze.BlockedBy) == 0 {
+			status.Freeze.At = new(clock.when(lastUsed + b.idleFreeze()))
+		}
+	}
+	return status
+}
+
+func (b *Box) awakeFor() []string {
+	reasons, traffic := b.blockers(), purposeNames[ForTraffic]
+	lastFlow := time.Duration(b.lastFlow.Load())
+	if lastFlow > 0 && b.fleet.clock.now()-lastFlow < flowWindow && !slices.Contains(reasons, traffic) {
+		reasons = append(reasons, traffic)
+	}
+	return reasons
+}
+
+func (b *Box) serviceStatus(s Service) ServiceStatus {
+	status := ServiceStatus{Name: s.Name, Port: s.Port, Web: s.Web(), URL: b.serviceURL(s), Host: s.Host, Cmd: s.Cmd, Cwd: s.Cwd}
+	if s.Cmd != "" {
+		status.ExecID = s.execID()
+	}
+	return status
+}

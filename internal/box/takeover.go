@@ -1,0 +1,101 @@
+package box
+
+import (
+	"slices"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/problem"
+)
+
+const (
+	// holdLease is how long a hold outlasts its holder's last sign of life.
+	holdLease = 30 * time.Minute
+	// renewEvery spares the disk a write for each sign of life.
+	renewEvery = 10 * time.Second
+	lockRetry  = 10 * time.Second
+)
+
+// A Hold is one person's claim on a box. A box with any is taken over.
+type Hold struct {
+	Holder string        `json:"holder"` // a token's id
+	Name   string        `json:"name"`
+	Since  time.Time     `json:"since"`
+	Until  time.Duration `json:"until"` // uptime
+}
+
+// holds returns those whose lease has not run out.
+func (b *Box) holds() (current []Hold) {
+	for _, hold := range b.record.Load().Holds {
+		if hold.Until > b.fleet.clock.now() {
+			current = append(current, hold)
+		}
+	}
+	return current
+}
+
+func indexOfHold(holds []Hold, holder string) int {
+	return slices.IndexFunc(holds, func(h Hold) bool { return h.Holder == holder })
+}
+
+// CheckNotTakenOver returns the error for changing a box that a person holds.
+func (b *Box) CheckNotTakenOver() error {
+	holds := b.holds()
+	if len(holds) == 0 {
+		return nil
+	}
+	err := problem.BoxTakenOver.New(
+		"Wait until it is handed back. Nothing is broken, so do not restart anything; reading still works.",
+		"%s has taken over box %s", holds[0].Name, b.ID())
+	err.RetryAfter = lockRetry
+	return err
+}
+
+// TakeOver wakes the box and gives holder a hold on it.
+func (b *Box) TakeOver(holder, name string) error {
+	lease, err := b.Use(ForOperation)
+	if err != nil {
+		return err
+	}
+	defer lease.End()
+	return b.edit(func(r *Record) error {
+		r.Holds = b.holds()
+		if indexOfHold(r.Holds, holder) < 0 {
+			r.Holds = append(r.Holds, Hold{Holder: holder, Name: name, Since: time.Now()})
+		}
+		b.extend(r, holder)
+		return nil
+	})
+}
+
+// SignOfLife extends holder's hold, if there is one.
+func (b *Box) SignOfLife(holder string) error {
+	holds := b.holds()
+	i := indexOfHold(holds, holder)
+	if i < 0 {
+		return nil
+	}
+	b.touch()
+	if holds[i].Until-b.fleet.clock.now() > holdLease-renewEvery {
+		return nil
+	}
+	return b.update(func(r *Record) error { b.extend(r, holder); return nil })
+}
+
+func (b *Box) extend(r *Record, holder string) {
+	if i := indexOfHold(r.Holds, holder); i >= 0 {
+		r.Holds[i].Until = b.fleet.clock.now() + holdLease
+	}
+}
+
+// HandBack ends holder's hold, or with all set, everyone's.
+func (b *Box) HandBack(holder string, all bool) error {
+	return b.edit(func(r *Record) error {
+		r.Holds = b.holds()
+		if len(r.Holds) > 0 && !all && indexOfHold(r.Holds, holder) < 0 {
+			return problem.Forbidden.New("Ask them, or an admin, to hand it back.", "box %s is held by %s", r.ID, r.Holds[0].Name)
+		}
+		r.Holds = slices.DeleteFunc(r.Holds, func(h Hold) bool { return all || h.Holder == holder })
+		b.touch()
+		return nil
+	})
+}

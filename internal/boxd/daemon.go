@@ -1,0 +1,105 @@
+// Package boxd is the daemon inside every box. It runs the box's processes,
+// moves its files and connects to its ports, at the gateway's request.
+package boxd
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/version"
+)
+
+const (
+	maxCalls     = 4096
+	helloTimeout = 10 * time.Second
+	firstRedial  = 5 * time.Millisecond
+	lastRedial   = 250 * time.Millisecond
+)
+
+// Config is what a [Daemon] needs of the place that it runs in.
+type Config struct {
+	Box, Secret  string
+	Root         string   // where relative paths start
+	Env          []string // what every command's environment starts from
+	Capabilities []wire.Capability
+	Host         Host
+}
+
+// A Daemon serves one box.
+type Daemon struct {
+	Config
+	processes *processTable
+	services  *supervisor
+	mux       wire.Mux
+}
+
+// New returns a daemon that is not yet connected.
+func New(cfg Config) *Daemon {
+	d := &Daemon{Config: cfg, processes: newProcessTable(), mux: wire.Mux{}}
+	d.services = &supervisor{start: d.launch, running: map[string]*service{}}
+	wire.Start.Handle(d.mux, d.start)
+	wire.Inspect.Handle(d.mux, d.inspect)
+	wire.Output.Handle(d.mux, d.output)
+	wire.Supervise.Handle(d.mux, d.services.supervise)
+	wire.ReadFile.Handle(d.mux, d.readFile)
+	wire.WriteFile.Handle(d.mux, d.writeFile)
+	wire.Dial.Handle(d.mux, dialPort)
+	wire.Suspend.Handle(d.mux, plain(cfg.Host.Suspend))
+	wire.Resume.Handle(d.mux, plain(cfg.Host.Resume))
+	return d
+}
+
+func plain(fn func() error) func(*wire.Stream, wire.None) (wire.None, error) {
+	return func(*wire.Stream, wire.None) (wire.None, error) { return wire.None{}, fn() }
+}
+
+// Run keeps a session with the gateway, dialling again whenever it ends. It
+// returns when ctx ends or the gateway disowns the box.
+func (d *Daemon) Run(ctx context.Context, dial func() (wire.Session, error)) error {
+	for pause := firstRedial; ; pause = min(2*pause, lastRedial) {
+		if session, err := dial(); err == nil {
+			greeted, err := d.serve(ctx, session)
+			if wire.Refused.Matches(err) {
+				return fmt.Errorf("the gateway refused this box: %w", err)
+			}
+			if greeted {
+				// After a thaw the next gateway is already waiting, with a request in hand.
+				pause = firstRedial
+				continue
+			}
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (d *Daemon) serve(ctx context.Context, session wire.Session) (greeted bool, err error) {
+	defer session.Close()
+	defer context.AfterFunc(ctx, func() { session.Close() })()
+
+	ctx, cancel := context.WithTimeout(ctx, helloTimeout)
+	defer cancel()
+	if _, err := wire.Hello.Call(ctx, session, wire.Greeting{
+		Protocol:     wire.Protocol,
+		Version:      version.String(),
+		Box:          d.Box,
+		Secret:       d.Secret,
+		Capabilities: d.Capabilities,
+	}); err != nil {
+		return false, err
+	}
+	return true, d.mux.Serve(session, maxCalls)
+}
+
+func (d *Daemon) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(d.Root, path)
+}

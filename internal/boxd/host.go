@@ -1,0 +1,27 @@
+package boxd
+
+import (
+	"os"
+	"syscall"
+)
+
+// A Host starts and signals processes in the way that suits its system.
+type Host interface {
+	// Spawn starts a program as the leader of a new session, with no input.
+	// The channel gets its status when it ends.
+	Spawn(program Program, stdout, stderr *os.File) (pid int, exited <-chan syscall.WaitStatus, err error)
+	// KillTree ends a spawned process and everything that it started.
+	KillTree(pid int)
+	// Suspend stops every process, and holds back new ones, until Resume.
+	// Calling either twice is harmless.
+	Suspend() error
+	Resume() error
+}
+
+// A Program is what a [Host] starts.
+type Program struct {
+	Path string
+	Args []string
+	Env  []string
+	Dir  string
+}

@@ -1,0 +1,60 @@
+package boxd
+
+import (
+	"io"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	firstKnock     = time.Millisecond
+	lastKnock      = 25 * time.Millisecond
+)
+
+// An app may bind either one alone: Node's "localhost" is often ::1.
+var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+
+func dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None, error) {
+	deadline := time.Now().Add(req.Patience)
+	for pause := firstKnock; ; pause = min(2*pause, lastKnock) {
+		if conn := connect(uint16(req.Port)); conn != nil {
+			stream.Then(func() error {
+				defer conn.Close()
+				if req.Pass {
+					return stream.SendFile(conn)
+				}
+				return relay(stream, conn)
+			})
+			return wire.None{}, nil
+		}
+		if !time.Now().Before(deadline) {
+			return wire.None{}, wire.Refused.Errorf("nothing is listening on port %d in the box", req.Port)
+		}
+		time.Sleep(pause)
+	}
+}
+
+func connect(port uint16) *net.TCPConn {
+	// With no keep-alive probes, the socket of a frozen box stays silent.
+	dialer := net.Dialer{Timeout: connectTimeout, KeepAlive: -1}
+	for _, addr := range loopbacks {
+		if conn, err := dialer.Dial("tcp", netip.AddrPortFrom(addr, port).String()); err == nil {
+			return conn.(*net.TCPConn)
+		}
+	}
+	return nil
+}
+
+// relay copies both ways until the app has no more to say, or the gateway has gone.
+func relay(gateway net.Conn, app *net.TCPConn) error {
+	go func() {
+		_, _ = io.Copy(app, gateway)
+		app.Close()
+	}()
+	_, err := io.Copy(gateway, app)
+	return err
+}

@@ -1,0 +1,147 @@
+package boxd
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+)
+
+const shell = "/bin/bash"
+
+// A process is a command that was started. It outlives the call, and the
+// gateway, that started it.
+type process struct {
+	id             string
+	pid            int
+	host           Host
+	stdout, stderr *capture
+	timedOut       atomic.Bool
+	done           chan struct{}
+	status         syscall.WaitStatus // set before done is closed
+}
+
+func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
+	p, err := d.launch(d.processes.nextID(), cmd)
+	if err != nil {
+		return wire.Process{}, err
+	}
+	return p.state(), nil
+}
+
+func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
+	dir := d.resolve(cmd.Dir)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return nil, wire.Invalid.Errorf("cwd: %s is not a directory in the box", dir)
+	}
+	stdout, stdoutPipe, err := newCapture()
+	if err != nil {
+		return nil, err
+	}
+	defer stdoutPipe.Close()
+	stderr, stderrPipe, err := newCapture()
+	if err != nil {
+		return nil, err
+	}
+	defer stderrPipe.Close()
+
+	program := Program{Path: shell, Args: []string{"bash", "-c", "--", cmd.Script}, Env: overlay(d.Env, cmd.Env), Dir: dir}
+	pid, exited, err := d.Host.Spawn(program, stdoutPipe, stderrPipe)
+	if errors.Is(err, syscall.EAGAIN) {
+		return nil, wire.Exhausted.Errorf("the box is at its limit of processes")
+	}
+	if err != nil {
+		return nil, err
+	}
+	p := &process{id: id, pid: pid, host: d.Host, stdout: stdout, stderr: stderr, done: make(chan struct{})}
+	d.processes.add(p)
+	go func() {
+		p.watch(exited, cmd.Timeout)
+		d.processes.retire(p)
+	}()
+	return p, nil
+}
+
+// overlay returns base with vars added to it, or in place of its own.
+func overlay(base []string, vars map[string]string) []string {
+	env := slices.DeleteFunc(slices.Clone(base), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		_, replaced := vars[name]
+		return replaced
+	})
+	for _, name := range slices.Sorted(maps.Keys(vars)) {
+		env = append(env, name+"="+vars[name])
+	}
+	return env
+}
+
+func (p *process) watch(exited <-chan syscall.WaitStatus, timeout time.Duration) {
+	var deadline <-chan time.Time
+	if timeout > 0 {
+		deadline = time.After(timeout)
+	}
+	select {
+	case p.status = <-exited:
+	case <-deadline:
+		p.timedOut.Store(true)
+		p.host.KillTree(p.pid)
+		p.status = <-exited
+	}
+	// A child left in the background may hold the pipes open for ever, so take
+	// what they hold now instead of waiting for their end.
+	p.stdout.catchUp()
+	p.stderr.catchUp()
+	close(p.done)
+}
+
+func (p *process) state() wire.Process {
+	state := wire.Process{ID: p.id}
+	select {
+	case <-p.done:
+		state.TimedOut = p.timedOut.Load()
+		state.ExitCode = p.status.ExitStatus()
+		if p.status.Signaled() {
+			state.ExitCode = 128 + int(p.status.Signal()) // as a shell reports it
+			state.Signal = unix.SignalName(p.status.Signal())
+		}
+	default:
+		state.Running = true
+	}
+	state.StdoutSize, state.StderrSize = p.stdout.log.Size(), p.stderr.log.Size()
+	return state
+}
+
+func (d *Daemon) inspect(stream *wire.Stream, query wire.ProcessQuery) (wire.Process, error) {
+	p, err := d.processes.find(query.ID)
+	if err != nil {
+		return wire.Process{}, err
+	}
+	if query.Wait {
+		select {
+		case <-p.done:
+		case <-stream.Abandoned():
+		}
+	}
+	return p.state(), nil
+}
+
+func (d *Daemon) output(stream *wire.Stream, want wire.OutputRange) (wire.None, error) {
+	p, err := d.processes.find(want.ID)
+	if err != nil {
+		return wire.None{}, err
+	}
+	source := p.stdout
+	if want.Stderr {
+		source = p.stderr
+	}
+	stream.Then(func() error { return stream.SendBody(source.log.Range(want.Offset, want.Length)) })
+	return wire.None{}, nil
+}

@@ -1,0 +1,74 @@
+package boxd
+
+import (
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+)
+
+const (
+	// keptProcesses is how many ended processes stay readable.
+	keptProcesses = 128
+	// collectGrace keeps a few more for a moment, so that in a burst of commands
+	// none is forgotten before its caller has read the result.
+	collectGrace = 10 * time.Second
+	maxEnded     = 8 * keptProcesses
+)
+
+// processTable knows the running processes and the latest that ended.
+type processTable struct {
+	mu     sync.Mutex // guards all below
+	lastID int64
+	byID   map[string]*process
+	ended  []endedProcess // oldest first
+}
+
+type endedProcess struct {
+	*process
+	at time.Time
+}
+
+func newProcessTable() *processTable {
+	// Counting from the clock keeps ids apart from those of the box's earlier daemons.
+	return &processTable{lastID: time.Now().UnixMicro(), byID: map[string]*process{}}
+}
+
+func (t *processTable) nextID() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lastID++
+	return strconv.FormatInt(t.lastID, 36)
+}
+
+func (t *processTable) add(p *process) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.byID[p.id] = p
+}
+
+func (t *processTable) find(id string) (*process, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p, ok := t.byID[id]; ok {
+		return p, nil
+	}
+	return nil, wire.NotFound.Errorf("the box has no command %q; it keeps the latest %d that ended", id, keptProcesses)
+}
+
+// retire notes that p has ended, and forgets the oldest of those that have.
+func (t *processTable) retire(p *process) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.ended = append(t.ended, endedProcess{p, time.Now()})
+	for len(t.ended) > maxEnded || len(t.ended) > keptProcesses && time.Since(t.ended[0].at) > collectGrace {
+		oldest := t.ended[0].process
+		t.ended = t.ended[1:]
+		oldest.stdout.log.Discard()
+		oldest.stderr.log.Discard()
+		if t.byID[oldest.id] == oldest { // a service's id goes to each new run
+			delete(t.byID, oldest.id)
+		}
+	}
+}

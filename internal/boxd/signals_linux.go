@@ -1,0 +1,112 @@
+package boxd
+
+import (
+	"slices"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/procfs"
+)
+
+// settleTimeout bounds the chase after processes that fork as they are signalled.
+const settleTimeout = 2 * time.Second
+
+// suspension freezes a box with signals.
+type suspension struct {
+	spawning sync.RWMutex // read-locked by each spawn, and locked from Suspend to Resume
+
+	mu        sync.Mutex // guards all below
+	suspended bool
+	stopped   []int // parents first
+}
+
+// Suspend stops parents before their children, so that no shell sees its job
+// stop. It leaves alone what was stopped already, and so does Resume.
+func (s *suspension) Suspend() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.suspended {
+		s.spawning.Lock()
+		s.suspended = true
+	}
+	stopped, err := stopAll(func(procfs.ProcStat) bool { return true })
+	s.stopped = append(s.stopped, stopped...)
+	return err
+}
+
+func (s *suspension) Resume() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, pid := range slices.Backward(s.stopped) {
+		_ = syscall.Kill(pid, syscall.SIGCONT) // it may have been killed meanwhile
+	}
+	if s.suspended {
+		s.spawning.Unlock()
+	}
+	s.suspended, s.stopped = false, nil
+	return nil
+}
+
+// KillTree ends the session that pid leads, and all that descends from its
+// members. They are stopped first, so that none can slip away by forking.
+func (*namespaceHost) KillTree(pid int) {
+	members := map[int]bool{}
+	_, _ = stopAll(func(p procfs.ProcStat) bool {
+		members[p.PID] = members[p.PID] || p.Session == pid || members[p.PPID]
+		return members[p.PID]
+	})
+	_ = syscall.Kill(-pid, syscall.SIGKILL)
+	for member, is := range members {
+		if is {
+			_ = syscall.Kill(member, syscall.SIGKILL)
+		}
+	}
+}
+
+// stopAll sends SIGSTOP to the chosen processes until none of them runs, and
+// returns those that it stopped. It offers parents before their children.
+func stopAll(chosen func(procfs.ProcStat) bool) ([]int, error) {
+	var stopped []int
+	signalled := map[int]bool{}
+	for deadline := time.Now().Add(settleTimeout); ; time.Sleep(100 * time.Microsecond) {
+		processes, err := parentsFirst()
+		if err != nil {
+			return stopped, err
+		}
+		settled := true
+		for _, p := range processes {
+			if !chosen(p) || p.State == "T" || p.State == "t" || p.State == "Z" && p.NumThreads <= 1 {
+				continue
+			}
+			// A process in an uninterruptible wait stops when that ends.
+			settled = settled && signalled[p.PID] && p.State != "R" && p.State != "S"
+			if syscall.Kill(p.PID, syscall.SIGSTOP) == nil && !signalled[p.PID] {
+				signalled[p.PID] = true
+				stopped = append(stopped, p.PID)
+			}
+		}
+		if settled || time.Now().After(deadline) {
+			return stopped, nil
+		}
+	}
+}
+
+// parentsFirst lists the box's processes other than boxd.
+func parentsFirst() ([]procfs.ProcStat, error) {
+	all, err := procfs.AllProcs()
+	if err != nil {
+		return nil, err
+	}
+	children := map[int][]procfs.ProcStat{}
+	for _, p := range all {
+		if stat, err := p.Stat(); err == nil { // else it has just ended
+			children[stat.PPID] = append(children[stat.PPID], stat)
+		}
+	}
+	ordered := children[1]
+	for i := 0; i < len(ordered); i++ {
+		ordered = append(ordered, children[ordered[i].PID]...)
+	}
+	return ordered, nil
+}

@@ -1,0 +1,91 @@
+package boxd
+
+import (
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+)
+
+// spawnerFD is the spawner's connection to boxd.
+const spawnerFD = 3
+
+type spawnResult struct {
+	PID   int
+	Errno syscall.Errno
+}
+
+// Spawner starts programs for boxd until boxd goes away.
+//
+// It is a process of its own so that it can carry what commands must inherit
+// and boxd must not. It keeps no state: the programs become boxd's children, so
+// a spawner that was killed is simply replaced.
+func Spawner() error {
+	// Under memory pressure the kernel should take commands, not boxd.
+	if err := os.WriteFile("/proc/self/oom_score_adj", []byte("500"), 0); err != nil && !errors.Is(err, os.ErrPermission) {
+		return err
+	}
+	if err := shield(); err != nil {
+		return err
+	}
+	if limit, err := strconv.ParseUint(os.Getenv(EnvProcesses), 10, 64); err == nil {
+		if err := lowerLimit(unix.RLIMIT_NPROC, limit); err != nil {
+			return err
+		}
+	}
+	inherited := os.NewFile(spawnerFD, "boxd")
+	conn, err := net.FileConn(inherited)
+	if err != nil {
+		return err
+	}
+	inherited.Close()
+	for stream := wire.NewStream(conn); ; {
+		if err := spawnNext(stream); errors.Is(err, io.ErrUnexpectedEOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+	}
+}
+
+func lowerLimit(resource int, limit uint64) error {
+	var current unix.Rlimit
+	if err := unix.Getrlimit(resource, &current); err != nil {
+		return os.NewSyscallError("getrlimit", err)
+	}
+	limit = min(limit, current.Max)
+	return os.NewSyscallError("setrlimit", unix.Setrlimit(resource, &unix.Rlimit{Cur: limit, Max: limit}))
+}
+
+func spawnNext(stream *wire.Stream) error {
+	var program Program
+	if err := stream.Receive(&program); err != nil {
+		return err
+	}
+	stdout, err := stream.ReceiveFile()
+	if err != nil {
+		return err
+	}
+	defer stdout.Close()
+	stderr, err := stream.ReceiveFile()
+	if err != nil {
+		return err
+	}
+	defer stderr.Close()
+
+	var result spawnResult
+	result.PID, err = syscall.ForkExec(program.Path, program.Args, &syscall.ProcAttr{
+		Dir:   program.Dir,
+		Env:   program.Env,
+		Files: []uintptr{os.Stdin.Fd(), stdout.Fd(), stderr.Fd()}, // this process's input is /dev/null
+		Sys:   &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_PARENT},
+	})
+	result.Errno, _ = errors.AsType[syscall.Errno](err)
+	return stream.Send(result)
+}

@@ -1,0 +1,135 @@
+package local
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/boxd"
+	"github.com/boxgate/boxgate/internal/runtime/local/enter"
+)
+
+const (
+	workDir = box.WorkDir
+	homeDir = "/home/box"
+)
+
+var (
+	systemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"}
+	systemPath = []string{"/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"}
+	devices    = []string{"null", "zero", "full", "random", "urandom", "tty"}
+
+	// What programs under /usr need of /etc. None of it says who uses the host, or holds a secret.
+	etcPatterns = []string{
+		"alternatives", "ld.so.cache", "localtime", "os-release", "debian_version",
+		"mime.types", "protocols", "services", "terminfo", "fonts", "chromium.d", "java*",
+		"ssl/certs", "ssl/cert.pem", "ssl/ca-bundle.pem", "ssl/openssl.cnf", "ca-certificates", "crypto-policies",
+		"pki/ca-trust", "pki/java", "pki/tls/certs", "pki/tls/cert.pem", "pki/tls/openssl.cnf",
+	}
+)
+
+// plan decides everything that a box can see.
+func (r *Runtime) plan(spec box.Spec, socketDir string) (*enter.Plan, error) {
+	filter, err := syscallFilter()
+	if err != nil {
+		return nil, err
+	}
+	plan := &enter.Plan{
+		Hostname:   spec.ID,
+		Privileged: privileged(),
+		Filter:     filter,
+		Env:        r.environment(spec),
+		Files: map[string]string{
+			"/etc/passwd":        fmt.Sprintf("box:x:%d:%[1]d::%s:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", enter.UserID, homeDir),
+			"/etc/group":         fmt.Sprintf("box:x:%d:\nnogroup:x:65534:\n", enter.UserID),
+			"/etc/hostname":      spec.ID + "\n",
+			"/etc/hosts":         "127.0.0.1 localhost " + spec.ID + "\n::1 localhost\n",
+			"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+		},
+		Links: map[string]string{
+			"/dev/ptmx":   "pts/ptmx",
+			"/dev/fd":     "/proc/self/fd",
+			"/dev/stdin":  "/proc/self/fd/0",
+			"/dev/stdout": "/proc/self/fd/1",
+			"/dev/stderr": "/proc/self/fd/2",
+			"/etc/mtab":   "/proc/self/mounts",
+		},
+		Mounts: []enter.Mount{
+			{Kind: enter.Writable, Source: filepath.Join(r.boxDir(spec.ID), "work"), Target: workDir},
+			{Kind: enter.Writable, Source: filepath.Join(r.boxDir(spec.ID), "home"), Target: homeDir},
+			{Kind: enter.Writable, Source: filepath.Join(r.boxDir(spec.ID), "tmp"), Target: "/tmp"},
+			{Kind: enter.ReadOnly, Source: r.boxd.path, Target: enter.Executable},
+			{Kind: enter.Private, Source: socketDir},
+		},
+	}
+	for _, name := range devices {
+		plan.Mounts = append(plan.Mounts, enter.Mount{Kind: enter.Device, Source: "/dev/" + name, Target: "/dev/" + name})
+	}
+	for _, path := range etcPaths() {
+		plan.Mounts = append(plan.Mounts, enter.Mount{Kind: enter.ReadOnly, Source: path, Target: path})
+	}
+	for _, dir := range systemDirs {
+		if target, err := os.Readlink(dir); err == nil {
+			plan.Links[dir] = target
+		} else if isDir(dir) {
+			plan.Mounts = append(plan.Mounts, r.share(dir)...)
+		}
+	}
+	for _, toolchain := range r.Toolchains {
+		plan.Mounts = append(plan.Mounts, r.share(filepath.Clean(toolchain.Dir))...)
+	}
+	slices.SortStableFunc(plan.Mounts, func(a, b enter.Mount) int { return cmp.Compare(a.Target, b.Target) })
+	return plan, nil
+}
+
+// share gives a box a directory of the host, less what is private in it.
+func (r *Runtime) share(dir string) []enter.Mount {
+	mounts := []enter.Mount{{Kind: enter.ReadOnly, Source: dir, Target: dir}}
+	private := []string{r.DataDir, "/home", os.Getenv("HOME")}
+	// The directory that the gateway runs from has its configuration and its admin socket.
+	if cwd, err := os.Getwd(); err == nil && within(cwd, r.DataDir) {
+		private = append(private, cwd)
+	}
+	for _, path := range private {
+		if rel, err := filepath.Rel(resolved(dir), resolved(path)); err == nil && rel != "." && filepath.IsLocal(rel) {
+			mounts = append(mounts, enter.Mount{Kind: enter.Cover, Target: filepath.Join(dir, rel)})
+		}
+	}
+	return mounts
+}
+
+func etcPaths() (paths []string) {
+	for _, pattern := range etcPatterns {
+		matches, _ := fs.Glob(os.DirFS("/etc"), pattern) // fails only for a malformed pattern
+		for _, match := range matches {
+			paths = append(paths, "/etc/"+match)
+		}
+	}
+	return paths
+}
+
+func (r *Runtime) environment(spec box.Spec) []string {
+	var path []string
+	for _, toolchain := range r.Toolchains {
+		path = append(path, toolchain.binDirs()...)
+	}
+	return []string{
+		"PATH=" + strings.Join(append(path, systemPath...), ":"),
+		"HOME=" + homeDir,
+		"USER=box",
+		"SHELL=/bin/bash",
+		"LANG=C.UTF-8",
+		"GOMAXPROCS=2", // for boxd alone: its memory would otherwise grow with the host's cores
+		boxd.EnvBox + "=" + spec.ID,
+		boxd.EnvSecret + "=" + spec.Secret,
+		boxd.EnvGateway + "=" + socketName,
+		boxd.EnvRoot + "=" + workDir,
+		boxd.EnvProcesses + "=" + strconv.Itoa(r.Limits.Processes),
+	}
+}

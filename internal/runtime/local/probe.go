@@ -1,0 +1,72 @@
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/ident"
+)
+
+const probeTimeout = 30 * time.Second
+
+// Probe runs a command in a real box, and returns the limits that held. If the
+// host does not allow boxes, the error says what to change.
+func (r *Runtime) Probe(ctx context.Context) (limits box.Limits, err error) {
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	id := "probe-" + ident.New()
+	defer func() {
+		if err = errors.Join(err, r.Destroy(id)); err != nil {
+			err = diagnose(err)
+		}
+	}()
+	if err := os.MkdirAll(r.boxDir(id), 0o700); err != nil {
+		return limits, err
+	}
+	results := make(chan error, 1)
+	dir := filepath.Join(r.boxDir(id), "run")
+	stop, err := listen(dir, func(session wire.Session) {
+		select {
+		case results <- runTrue(ctx, session):
+		default:
+		}
+		<-ctx.Done()
+		session.Close()
+	})
+	if err != nil {
+		return limits, err
+	}
+	defer stop() //nolint:errcheck // the socket is removed with the box
+	inst, err := r.start(ctx, box.Spec{ID: id}, dir)
+	if err != nil {
+		return limits, err
+	}
+	select {
+	case err = <-results:
+	case <-inst.Exited():
+		err = inst.Err()
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	return inst.Limits(), errors.Join(err, inst.Kill())
+}
+
+func runTrue(ctx context.Context, session wire.Session) error {
+	if _, err := wire.AwaitHello(session, func(wire.Greeting) error { return nil }); err != nil {
+		return err
+	}
+	process, err := wire.Start.Call(ctx, session, wire.Command{Script: "/usr/bin/env true"})
+	if err == nil {
+		process, err = wire.Inspect.Call(ctx, session, wire.ProcessQuery{ID: process.ID, Wait: true})
+	}
+	if err == nil && process.ExitCode != 0 {
+		err = fmt.Errorf("a first command ended with code %d", process.ExitCode)
+	}
+	return err
+}

@@ -1,0 +1,43 @@
+package tree
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Remove deletes dir and all in it, also the directories that were made
+// read-only, as Go's module cache is.
+func Remove(dir string) error {
+	if err := os.RemoveAll(dir); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(dir))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	if err := unlock(parent, filepath.Base(dir)); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+func unlock(parent *os.Root, base string) error {
+	if err := parent.Chmod(base, 0o700); err != nil {
+		return err
+	}
+	dir, err := parent.OpenRoot(base)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	children, err := fs.ReadDir(dir.FS(), ".")
+	for _, child := range children {
+		if err == nil && child.IsDir() {
+			err = unlock(dir, child.Name())
+		}
+	}
+	return err
+}
