@@ -1,0 +1,209 @@
+package guard
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/policies/abi"
+)
+
+// A finder lists the commands that a script can run, without running any.
+type finder struct {
+	scope
+	commands []command
+	err      error
+
+	moves  int             // how many changes of directory it has seen
+	movers map[string]bool // the functions that change directory
+	expand expand.Config
+	depth  int
+	text   int
+}
+
+// A scope is where in the text the finder is.
+type scope struct {
+	source abi.Word // the script being read; unresolved if only partly known
+	parent string   // the program that reads it, if the text shows one
+	dir    string   // the working directory, if known
+}
+
+func findCommands(script, cwd string) ([]command, error) {
+	var f finder
+	f.dir = changeDir("", abi.Word{Text: cwd})
+	f.script(abi.Word{Text: script}, "")
+	return f.commands, f.err
+}
+
+// script searches the text that parent runs as shell.
+func (f *finder) script(source abi.Word, parent string) {
+	if !f.spend(len(source.Text)) {
+		return
+	}
+	file, err := syntax.NewParser().Parse(shallowReader{strings.NewReader(source.Text)}, "")
+	switch {
+	case err == nil:
+		outer := f.scope
+		f.source, f.parent = source, parent
+		f.statements(file.Stmts)
+		f.source, f.parent = outer.source, outer.parent
+	case errors.Is(err, errTooDeep):
+		f.fail(errTooDeep)
+	case source.Kind != abi.Literal:
+		// The missing parts may make it valid. All that is known is that something runs.
+		f.record(command{argv: []abi.Word{{Text: source.Text, Kind: abi.Unresolved}}, dir: f.dir, parent: parent})
+	default:
+		what := "the command"
+		if parent != "" {
+			what = "the text given to " + clip(parent, shownCommand)
+		}
+		f.fail(problem.Invalid.New("Nothing ran. Fix the syntax at that line and column: the policies cannot check what does not parse.",
+			"%s does not parse as bash: %s", what, clip(err.Error(), shownReason)))
+	}
+}
+
+func (f *finder) statements(list []*syntax.Stmt) {
+	for _, stmt := range list {
+		f.statement(stmt, nil)
+	}
+}
+
+// statement searches a statement whose standard input is stdin, if that is known.
+// It returns what the statement prints, if that is known.
+func (f *finder) statement(stmt *syntax.Stmt, stdin *abi.Word) (stdout *abi.Word) {
+	if stmt.Background {
+		defer f.returnTo(f.dir)
+	}
+	f.nested(func() {
+		for _, redirect := range stmt.Redirs {
+			f.within(redirect)
+			stdin = f.redirectInput(redirect, stdin)
+		}
+		if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
+			f.within(call)
+			c := command{argv: f.words(call.Args), dir: f.dir, parent: f.parent, stdin: stdin}
+			f.run(c, true)
+			stdout = c.output()
+		} else if stmt.Cmd != nil {
+			f.compound(stmt.Cmd)
+		}
+	})
+	return stdout
+}
+
+// compound searches what is not a simple command, following the directory.
+func (f *finder) compound(cmd syntax.Command) {
+	switch cmd := cmd.(type) {
+	case *syntax.BinaryCmd:
+		if isPipe(cmd) {
+			f.pipeline(flatten(cmd))
+		} else {
+			f.list(flatten(cmd))
+		}
+	case *syntax.Subshell, *syntax.CoprocClause:
+		defer f.returnTo(f.dir)
+		f.within(cmd)
+	case *syntax.IfClause:
+		var arms []func()
+		f.statements(cmd.Cond)
+		arms = append(arms, func() { f.statements(cmd.Then) })
+		for arm := cmd.Else; arm != nil; arm = arm.Else {
+			arms = append(arms, func() { f.statements(slices.Concat(arm.Cond, arm.Then)) })
+		}
+		f.perhaps(arms...)
+	case *syntax.CaseClause:
+		f.within(cmd.Word)
+		var arms []func()
+		for _, item := range cmd.Items {
+			arms = append(arms, func() { f.within(item) })
+		}
+		f.perhaps(arms...)
+	case *syntax.ForClause, *syntax.WhileClause:
+		f.perhaps(func() { f.within(cmd) })
+	case *syntax.FuncDecl:
+		f.function(cmd)
+	default:
+		f.within(cmd)
+	}
+}
+
+// within searches the statements and substitutions anywhere below a node.
+func (f *finder) within(root syntax.Node) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		if node == root || f.err != nil {
+			return f.err == nil
+		}
+		switch node := node.(type) {
+		case *syntax.Stmt:
+			f.statement(node, nil)
+		case *syntax.CmdSubst, *syntax.ProcSubst:
+			defer f.returnTo(f.dir)
+			f.within(node)
+		case *syntax.ParamExp, *syntax.ArithmExp, *syntax.BinaryArithm, *syntax.UnaryArithm, *syntax.ParenArithm,
+			*syntax.BinaryTest, *syntax.UnaryTest, *syntax.ParenTest:
+			f.nested(func() { f.within(node) })
+		default:
+			return true
+		}
+		return false
+	})
+}
+
+// A link is a statement of a list or pipeline, with the operator before it.
+type link struct {
+	op   syntax.BinCmdOperator
+	stmt *syntax.Stmt
+}
+
+func isPipe(cmd *syntax.BinaryCmd) bool { return cmd.Op == syntax.Pipe || cmd.Op == syntax.PipeAll }
+
+// flatten unrolls a list or pipeline, which the parser nests once for each operator.
+func flatten(cmd *syntax.BinaryCmd) []link {
+	var links []link
+	for {
+		links = append(links, link{cmd.Op, cmd.Y})
+		left, ok := cmd.X.Cmd.(*syntax.BinaryCmd)
+		if !ok || isPipe(left) != isPipe(cmd) || len(cmd.X.Redirs) > 0 {
+			links = append(links, link{stmt: cmd.X})
+			slices.Reverse(links)
+			return links
+		}
+		cmd = left
+	}
+}
+
+func (f *finder) pipeline(links []link) {
+	var piped *abi.Word
+	dir := f.dir
+	for _, l := range links {
+		piped = f.statement(l.stmt, piped)
+		f.dir = dir
+	}
+}
+
+// list searches statements joined by && and ||, of which only the first surely runs.
+func (f *finder) list(links []link) {
+	before := f.dir
+	f.statement(links[0].stmt, nil)
+	f.perhaps(func() {
+		for _, l := range links[1:] {
+			if l.op == syntax.AndStmt {
+				f.statement(l.stmt, nil)
+				continue
+			}
+			// Something has failed, and it may have been a cd.
+			succeeded, moves := f.dir, f.moves
+			f.dir = agree(f.dir, before)
+			f.statement(l.stmt, nil)
+			if f.moves == moves {
+				f.dir = succeeded
+			} else {
+				f.dir = agree(f.dir, succeeded)
+			}
+		}
+	})
+}

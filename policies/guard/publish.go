@@ -1,0 +1,91 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/boxgate/boxgate/policies/sdk"
+)
+
+// A publisher is a tool that can publish a package.
+type publisher struct {
+	verb     string   // the subcommand that does
+	shortest string   // how far the tool lets it be abbreviated, if at all
+	groups   []string // subcommands that can come before it
+	valued   []string // options whose value can be the next word
+}
+
+var (
+	nodeValued = []string{
+		"-C", "-F", "--dir", "--cwd", "--prefix", "--filter", "--workspace", "--registry", "--userconfig",
+		"--loglevel", "--tag", "--access", "--otp", "--cache", "--from", "--include", "--exclude",
+	}
+	pythonValued = []string{"-C", "-P", "-p", "--directory", "--project", "--config", "--config-file", "--cache-dir", "--color"}
+
+	publishers = map[string]publisher{
+		"npm":       {verb: "publish", shortest: "pu", valued: append([]string{"-w"}, nodeValued...)},
+		"pnpm":      {verb: "publish", groups: []string{"recursive"}, valued: nodeValued},
+		"yarn":      {verb: "publish", groups: []string{"npm", "workspaces", "foreach"}, valued: append([]string{"workspace"}, nodeValued...)},
+		"bun":       {verb: "publish", valued: nodeValued},
+		"deno":      {verb: "publish"},
+		"jsr":       {verb: "publish"},
+		"lerna":     {verb: "publish", valued: nodeValued},
+		"changeset": {verb: "publish"},
+		"vsce":      {verb: "publish"},
+		"cargo":     {verb: "publish", valued: []string{"-C", "-Z", "--config", "--color"}},
+		"twine":     {verb: "upload"},
+		"poetry":    {verb: "publish", valued: pythonValued},
+		"uv":        {verb: "publish", valued: pythonValued},
+		"pdm":       {verb: "publish", valued: pythonValued},
+		"hatch":     {verb: "publish", valued: pythonValued},
+		"flit":      {verb: "publish", valued: []string{"-f", "--ini-file"}},
+		"maturin":   {verb: "publish"},
+		"gem":       {verb: "push", shortest: "pu", valued: []string{"-C", "--config-file"}},
+		"nuget":     {verb: "push"},
+		"dotnet":    {verb: "push", groups: []string{"nuget"}},
+		"dart":      {verb: "publish", groups: []string{"pub"}},
+		"flutter":   {verb: "publish", groups: []string{"pub"}},
+		"mix":       {verb: "hex.publish"},
+	}
+)
+
+// publishes reports whether the command would upload a package to a registry.
+func publishes(name string, args []sdk.Word) bool {
+	if strings.HasPrefix(name, "python") { // python -m twine
+		name, args = nextOperand(args, []string{"-W", "-X"})
+	}
+	name, _, _ = strings.Cut(name, "@") // npx lerna@9
+	tool, ok := publishers[name]
+	return ok && tool.isAsked(args) && !rehearses(name, args)
+}
+
+func (p publisher) isAsked(args []sdk.Word) bool {
+	for len(args) > 0 {
+		var subcommand string
+		switch subcommand, args = nextOperand(args, p.valued); {
+		case slices.Contains(p.valued, subcommand): // yarn workspace <name>
+			_, args = nextOperand(args, nil)
+		case !slices.Contains(p.groups, subcommand):
+			return subcommand == p.verb || p.shortest != "" && abbreviates(subcommand, p.shortest, p.verb)
+		}
+	}
+	return false
+}
+
+// rehearses reports whether the arguments ask for a dry run or for help.
+func rehearses(name string, args []sdk.Word) bool {
+	dryRun := false
+	for i, arg := range args {
+		switch arg.Text {
+		case "--help", "-h":
+			return true
+		case "--dry-run", "--dry-run=true":
+			dryRun = i+1 == len(args) || args[i+1].Text != "false"
+		case "--no-dry-run", "--dry-run=false":
+			dryRun = false
+		case "-n":
+			dryRun = dryRun || name == "cargo"
+		}
+	}
+	return dryRun
+}

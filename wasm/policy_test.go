@@ -1,0 +1,280 @@
+package wasm
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/boxgate/boxgate/policies/abi"
+	"github.com/boxgate/boxgate/policies/sdk"
+)
+
+func wantDecision(t testing.TB, p *Policy, req *abi.Request, want abi.Decision) abi.Verdict {
+	t.Helper()
+	v, err := p.Judge(context.Background(), req)
+	if err != nil || v.Decision != want {
+		t.Errorf("%s: got %+v, %v; want decision %d", req.Program, v, err, want)
+	}
+	return v
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "\n") {
+		t.Errorf("got error %v, want one line with %q", err, want)
+	}
+}
+
+func TestGuardJudgesConcurrently(t *testing.T) {
+	p := mustLoad(t, Config{Binary: guardGuest(t)})
+	if !p.Subscribes(abi.ProcessSpawn) || p.Subscribes("other") {
+		t.Errorf("subscribes to %v", p.actions)
+	}
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			for range 500 {
+				wantDecision(t, p, sdk.Command("git", "push"), abi.Allow)
+				wantDecision(t, p, sdk.Command("git", "push", "-f"), abi.Deny)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestGuardNeedsAFractionOfTheDefaults(t *testing.T) {
+	p := mustLoad(t, Config{Binary: guardGuest(t), Memory: DefaultMemory / 2})
+	words := func(program string, word abi.Word, first ...string) *abi.Request {
+		req := sdk.Command(program, first...)
+		req.Argv = append(req.Argv, slices.Repeat([]abi.Word{word}, (160<<10)/(len(word.Text)+1))...)
+		return req
+	}
+	for _, c := range []struct {
+		req   *abi.Request
+		times int // enough for several of the guest's garbage collections
+	}{
+		{sdk.Command("git", "commit", "-m", strings.Repeat("x", 500)), 50_000},
+		{sdk.Command("rm", "-rf", strings.Repeat("a/", 64<<10)), 50},
+		{words("rm", abi.Word{Text: "a"}, "-rf"), 5},
+		{words("rm", abi.Word{Text: "?", Kind: abi.Glob}, "-rf"), 5},
+		{words("git", abi.Word{Text: "a"}, "push"), 5},
+		{words("npm", abi.Word{Text: "-"}), 5},
+	} {
+		var worst int64
+		for range c.times {
+			wantDecision(t, p, c.req, abi.Allow)
+			worst = max(worst, lastFuelUsed(p))
+		}
+		t.Logf("%s with %d words: at most %d units", c.req.Program, len(c.req.Argv), worst)
+		if worst > DefaultFuel/5 {
+			t.Errorf("%s used %d units, too near the default", c.req.Program, worst)
+		}
+	}
+}
+
+// lastFuelUsed works for a policy that has never been asked two things at once.
+func lastFuelUsed(p *Policy) int64 {
+	in := <-p.pool.idle
+	defer p.pool.put(in)
+	return p.fuel - in.budget.reserve - int64(in.fuel.Get())
+}
+
+func TestAnAllowAllocatesNothing(t *testing.T) {
+	p, req := mustLoad(t, Config{Binary: guardGuest(t)}), sdk.Command("git", "status")
+	if n := testing.AllocsPerRun(1000, func() { _, _ = p.Judge(t.Context(), req) }); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func TestAFaultCostsOneDecision(t *testing.T) {
+	var log bytes.Buffer
+	p := mustLoad(t, Config{
+		Binary: faultyGuest(t), Settings: map[string][]string{"deny": {"curl"}},
+		Fuel: 5_000_000, Memory: 32 << 20, Logger: slog.New(slog.NewTextHandler(&log, nil)),
+	})
+	for _, c := range [][2]string{
+		{"trap", "trapped"}, {"hoard", "trapped"},
+		{"spin", "ran out of fuel"}, {"doze", "ran out of fuel"}, {"flood", "ran out of fuel"},
+	} {
+		_, err := p.Judge(t.Context(), sdk.Command(c[0]))
+		wantError(t, err, c[1])
+		wantDecision(t, p, sdk.Command("ls"), abi.Allow)
+		wantDecision(t, p, sdk.Command("ask"), abi.Prompt)
+		wantDecision(t, p, sdk.Command("curl"), abi.Deny)
+	}
+	if !strings.Contains(log.String(), "panic: asked to trap") || log.Len() > 5*maxOutput {
+		t.Errorf("the log has %d bytes: %.500s", log.Len(), log.String())
+	}
+}
+
+func TestAGuestHasTheTimeButNoFiles(t *testing.T) {
+	p := mustLoad(t, Config{Binary: faultyGuest(t)})
+	before := time.Now().Truncate(time.Second)
+	v := wantDecision(t, p, sdk.Command("peek"), abi.Deny)
+	if seen, err := time.Parse("no files at "+time.RFC3339, v.Reason); err != nil || seen.Before(before) {
+		t.Errorf("got %q, %v", v.Reason, err)
+	}
+}
+
+func TestOutputIsLoggedAtABoundedRate(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var log bytes.Buffer
+		l := newOutputLog(slog.New(slog.NewTextHandler(&log, nil)), "test.wasm")
+		for range 1000 {
+			l.drain(&output{text: []byte("hello")})
+		}
+		if n := strings.Count(log.String(), "policy=test.wasm text=hello"); n != recordsPerSecond {
+			t.Errorf("%d records", n)
+		}
+	})
+}
+
+func TestFaultyDecisions(t *testing.T) {
+	const megabyte = 1 << 20
+	for name, c := range map[string]struct {
+		module tinyModule
+		want   string
+	}{
+		"endless loop":       {tinyModule{judge: forever()}, "ran out of fuel"},
+		"recursion":          {tinyModule{judge: join(i32(0), code(opCall, tinyJudge, opDrop))}, "recursed too deeply"},
+		"indirect recursion": {tinyModule{judge: join(i32(0), i32(0), code(opCallIndirect, 1, 0, opDrop))}, "recursed too deeply"},
+		"large frames":       {tinyModule{judge: join(i32(0), code(opCall, tinyJudge, opDrop)), locals: 10_000}, "recursed too deeply"},
+		"bulk memory":        {tinyModule{judge: forever(i32(0), i32(0), i32(megabyte), code(opExtended, opMemoryFill, 0))}, "ran out of fuel"},
+		"host calls":         {tinyModule{judge: forever(i32(0), i32(1), code(opCall, tinyRandom, opDrop))}, "ran out of fuel"},
+		"large host calls":   {tinyModule{judge: forever(i32(0), i32(megabyte), code(opCall, tinyRandom, opDrop))}, "ran out of time"},
+		"trap":               {tinyModule{judge: code(opUnreachable)}, "trapped: unreachable"},
+		"empty reply":        {tinyModule{verdict: []byte{}}, "malformed reply"},
+		"unknown decision":   {tinyModule{verdict: abi.Verdict{Decision: 9}.Append(nil)}, "malformed reply"},
+		"stray reply":        {tinyModule{judge: code(opI64Const, 0x7f, opReturn)}, "malformed reply"},
+		"huge reply":         {tinyModule{verdict: abi.Verdict{Decision: abi.Allow, Reason: strings.Repeat("x", maxReply)}.Append(nil)}, "malformed reply"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := mustLoad(t, Config{Binary: c.module.bytes(), Fuel: 10_000_000}).Judge(t.Context(), sdk.Command("ls"))
+			wantError(t, err, c.want)
+		})
+	}
+}
+
+func TestMemoryAndTablesStopGrowing(t *testing.T) {
+	const notEqual = 0x47
+	trapUnlessRefused := code(opI32Const, 0x7f, notEqual, opIf, typeEmpty, opUnreachable, opEnd)
+	module := tinyModule{judge: join(
+		i32(DefaultMemory/pageSize), code(opMemoryGrow, 0), trapUnlessRefused,
+		code(opRefNull, typeFuncref), i32(maxTableEntries), code(opExtended, opTableGrow, 0), trapUnlessRefused,
+	)}
+	wantDecision(t, mustLoad(t, Config{Binary: module.bytes()}), sdk.Command("ls"), abi.Allow)
+}
+
+func TestLoadSaysWhatIsWrong(t *testing.T) {
+	with := func(id byte, payload []byte) []byte {
+		return tinyModule{sections: map[byte][]byte{id: payload}}.bytes()
+	}
+	for name, c := range map[string]struct {
+		module []byte
+		want   string
+	}{
+		"source":          {[]byte("package main"), "not a WebAssembly module"},
+		"half a file":     {guardGuest(t)[:1000], "cut short"},
+		"a Go program":    {programGuest(t), "-buildmode=c-shared"},
+		"no exports":      {with(sectionExport, nil), "does not export boxgate_v1_buffer"},
+		"huge memory":     {with(sectionMemory, vec(appendU32(code(0), 60_000))), "over limit"},
+		"huge table":      {with(sectionTable, vec(appendU32(code(typeFuncref, 0), 1<<26))), "67108864 entries"},
+		"many tables":     {with(sectionTable, vec(slices.Repeat([][]byte{{typeFuncref, 0, 1}}, 5)...)), "5 tables"},
+		"huge count":      {with(sectionElement, vec(appendU32(code(1, 0), 1<<31))), "cut short"},
+		"huge locals":     {tinyModule{locals: 1 << 30}.bytes(), "too many locals"},
+		"meter's import":  {with(sectionImport, vec(join(appendSized(nil, meterModule), appendSized(nil, refuelImport), code(0, 0)))), "can import only"},
+		"meter's global":  {tinyModule{judge: code(opI64Const, 9, opGlobalSet, 0)}.bytes(), "global 0 does not exist"},
+		"SIMD":            {tinyModule{judge: code(0xfd, 0x0c)}.bytes(), "unsupported instruction 0xfd"},
+		"tail call":       {tinyModule{judge: code(0x12, tinyJudge)}.bytes(), "unsupported instruction 0x12"},
+		"wrong types":     {tinyModule{judge: code(opI32Add)}.bytes(), "does not compile"},
+		"endless start":   {tinyModule{onStart: forever()}.bytes(), "could not start: ran out of fuel"},
+		"no subscription": {tinyModule{manifest: []byte{}}.bytes(), "subscribes to no action"},
+		"unknown action":  {tinyModule{manifest: abi.Manifest{Actions: []abi.Action{"spawn"}}.Append(nil)}.bytes(), `subscribes to "spawn"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := Load(t.Context(), Config{Name: "test.wasm", Binary: c.module})
+			wantError(t, err, "policy test.wasm: ")
+			wantError(t, err, c.want)
+		})
+	}
+}
+
+func TestGuardRefusesSettings(t *testing.T) {
+	_, err := Load(t.Context(), Config{Binary: guardGuest(t), CacheDir: cacheDir(), Settings: map[string][]string{"allow": {"x"}}})
+	wantError(t, err, `unknown setting "allow"`)
+}
+
+func TestCloseWaitsForDecisionsAndEndsWaits(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, req := mustLoad(t, Config{Binary: tinyModule{}.bytes()}), sdk.Command("ls")
+		var busy []*instance
+		for range runtime.GOMAXPROCS(0) {
+			in, err := p.pool.get(t.Context())
+			if err != nil {
+				t.Fatal(err)
+			}
+			busy = append(busy, in)
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		if _, err := p.Judge(ctx, req); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("with every instance busy: %v", err)
+		}
+
+		closed := make(chan error, 1)
+		go func() { closed <- p.Close() }()
+		for _, in := range busy {
+			if synctest.Wait(); len(closed) > 0 {
+				t.Fatal("closed under a decision")
+			}
+			p.pool.put(in)
+		}
+		if err := <-closed; err != nil {
+			t.Error(err)
+		}
+		_, err := p.Judge(t.Context(), req)
+		wantError(t, err, "is closed")
+	})
+}
+
+func BenchmarkDecision(b *testing.B) {
+	p, req := mustLoad(b, Config{Binary: guardGuest(b)}), sdk.Command("git", "push", "origin", "main")
+	req.Actor, req.Role, req.Team, req.Box = "builder", "agent", "default", "b7k2m9x4"
+	b.ReportAllocs()
+	for b.Loop() {
+		if v, err := p.Judge(b.Context(), req); err != nil || v.Decision != abi.Allow {
+			b.Fatal(v, err)
+		}
+	}
+}
+
+func BenchmarkEndlessLoop(b *testing.B) {
+	p := mustLoad(b, Config{Binary: tinyModule{judge: forever()}.bytes()})
+	for b.Loop() {
+		if _, err := p.Judge(b.Context(), sdk.Command("ls")); !errors.Is(err, errOutOfFuel) {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkLoad(b *testing.B) {
+	mustLoad(b, Config{Binary: guardGuest(b)})
+	for name, dir := range map[string]string{"first": "", "cached": cacheDir()} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				p, err := Load(b.Context(), Config{Binary: guardGuest(b), CacheDir: dir})
+				if err != nil || p.Close() != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
