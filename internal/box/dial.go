@@ -16,12 +16,20 @@ const (
 	startPatience = 30 * time.Second
 )
 
+// ErrAsleep is the answer to a request that needs a frozen box and must not wake it.
+var ErrAsleep = problem.Asleep.New("Open the link in a browser to wake it.", "the box is asleep, and this kind of request does not wake it")
+
 // Patience returns how long a request should wait for a port to open.
-func (b *Box) Patience(port int) time.Duration {
-	if service, _ := b.record.Load().serviceOn(port); service.Cmd != "" {
-		return max(portPatience, time.Duration(b.servicesAt.Load())+startPatience-b.fleet.clock.now())
+func (b *Box) Patience(port int) time.Duration { return max(portPatience, b.startLeft(port)) }
+
+// Starting reports whether the command of the service on a port has only just been started.
+func (b *Box) Starting(port int) bool { return b.startLeft(port) > 0 }
+
+func (b *Box) startLeft(port int) time.Duration {
+	if service, _ := b.record.Load().serviceOn(port); service.Cmd == "" {
+		return 0
 	}
-	return portPatience
+	return time.Duration(b.servicesAt.Load()) + startPatience - b.fleet.clock.now()
 }
 
 // Dial connects to a port on the box's loopback. It does not wake the box.
@@ -34,7 +42,7 @@ func (b *Box) Dial(ctx context.Context, port int, patience time.Duration) (net.C
 		b.power.Unlock()
 	}
 	if l.lost() {
-		return nil, problem.Unavailable.New("Open the link in a browser to wake it.", "the box is not awake")
+		return nil, ErrAsleep
 	}
 	ctx, cancel := l.bound(ctx, patience+callTimeout)
 	defer cancel()

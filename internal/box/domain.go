@@ -1,7 +1,7 @@
 package box
 
 import (
-	"errors"
+	"fmt"
 	"net/url"
 	"strings"
 )
@@ -17,11 +17,11 @@ type Domain struct {
 func ParseDomain(pattern string) (Domain, error) {
 	u, err := url.Parse(strings.ToLower(strings.TrimSuffix(pattern, "/")))
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Scheme+"://"+u.Host != u.String() {
-		return Domain{}, errors.New("is not an http or https address without a path")
+		return Domain{}, fmt.Errorf("box_url %s is not an http or https address without a path", pattern)
 	}
 	suffix, wild := strings.CutPrefix(u.Hostname(), "*")
 	if !wild || len(suffix) < 2 || suffix[0] != '.' || strings.Contains(suffix, "*") {
-		return Domain{}, errors.New("does not start with the wildcard label *.")
+		return Domain{}, fmt.Errorf("box_url %s does not have * as its first label", pattern)
 	}
 	d := Domain{Scheme: u.Scheme, Suffix: suffix}
 	// Browsers leave a default port out of the origins that they send.

@@ -120,7 +120,7 @@ func call[In, Out any](ctx context.Context, l *link, op wire.Op[In, Out], in In)
 
 // explain turns a failed call into what its caller should be told.
 func (b *Box) explain(err error) error {
-	if _, shown := errors.AsType[*problem.Error](err); shown || err == nil {
+	if err == nil || problem.Shown(err) {
 		return err
 	}
 	refusal, refused := errors.AsType[*wire.Error](err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strconv"
 )
 
 // A RouteKind says what a host under the box domain leads to.
@@ -19,8 +20,9 @@ const (
 // A Route leads from a host to a port of a box. It never changes: it is revoked and replaced.
 type Route struct {
 	Target
-	Box   *Box
-	Label string
+	Box *Box
+	// LocalHost and LocalOrigin are the port's address from inside the box.
+	LocalHost, LocalOrigin string
 
 	life   context.Context
 	revoke context.CancelFunc
@@ -41,6 +43,14 @@ func (f *Fleet) Route(label string) *Route {
 	route, _ := f.routes.Load(label)
 	found, _ := route.(*Route)
 	return found
+}
+
+// Route returns the route of a label if it is one of this box's, or nil.
+func (b *Box) Route(label string) *Route {
+	if route := b.fleet.Route(label); route != nil && route.Box == b {
+		return route
+	}
+	return nil
 }
 
 type frame struct {
@@ -110,7 +120,8 @@ func (b *Box) replaceRoutes(want map[string]Target) {
 	for label, target := range want {
 		route := b.routes[label]
 		if route == nil || route.Target != target {
-			route = &Route{Target: target, Box: b, Label: label}
+			local := "localhost:" + strconv.Itoa(target.Port)
+			route = &Route{Target: target, Box: b, LocalHost: local, LocalOrigin: "http://" + local}
 			route.life, route.revoke = context.WithCancel(b.fleet.life)
 			b.fleet.routes.Store(label, route)
 		}

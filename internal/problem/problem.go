@@ -34,6 +34,8 @@ const (
 	BoxFailed        Code = "box_failed"
 	NotListening     Code = "not_listening"
 	NoAnswer         Code = "no_answer"
+	Asleep           Code = "asleep"
+	Waking           Code = "waking"
 	Unavailable      Code = "unavailable"
 )
 
@@ -58,6 +60,8 @@ var statuses = map[Code]int{
 	BoxFailed:        http.StatusBadGateway,
 	NotListening:     http.StatusBadGateway,
 	NoAnswer:         http.StatusBadGateway,
+	Asleep:           http.StatusServiceUnavailable,
+	Waking:           http.StatusServiceUnavailable,
 	Unavailable:      http.StatusServiceUnavailable, // clients retry this, so it must mean that nothing ran
 }
 
@@ -79,8 +83,19 @@ func (e *Error) Error() string { return e.Message }
 // GetStatus returns the HTTP status that goes with the error's code.
 func (e *Error) GetStatus() int { return statuses[e.Code] }
 
+// Shown reports whether err is an [Error].
+func Shown(err error) bool {
+	_, ok := errors.AsType[*Error](err)
+	return ok
+}
+
 // Is reports whether err is an [Error] with the given code.
 func Is(err error, code Code) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Code == code
+}
+
+// UnknownLink is the one answer to every wrong key, so that none tells more than another.
+func UnknownLink() *Error {
+	return NotFound.New("Check that the whole link was copied, or ask for a new one.", "this link leads nowhere")
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/google/renameio/v2"
-	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/boxgate/boxgate/internal/shellword"
 )
 
 // An AppArmorError says that the host allows user namespaces only to programs with a profile.
@@ -19,11 +20,7 @@ type AppArmorError struct {
 }
 
 func (e *AppArmorError) Error() string {
-	words := make([]string, len(e.Fix))
-	for i, word := range e.Fix {
-		words[i], _ = syntax.Quote(word, syntax.LangBash) // fails only for a NUL byte
-	}
-	return fmt.Sprintf("this host's AppArmor keeps boxgate from isolating boxes (%v); allow it, once, with: %s", e.cause, strings.Join(words, " "))
+	return fmt.Sprintf("this host's AppArmor keeps boxgate from isolating boxes (%v); allow it, once, with: %s", e.cause, shellword.Join(e.Fix...))
 }
 
 // diagnose adds to a failed probe the setting of the host that explains it.

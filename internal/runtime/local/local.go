@@ -3,9 +3,9 @@
 //
 // Under the data directory it keeps:
 //
-//	boxes/<id>/         work, home and tmp, the instance's identity, and boxd's log
-//	archives/<id>.tar.zst
-//	run/gateway.sock    where each boxd dials in
+//	boxes/<id>/            work, home and tmp, the instance's identity, and boxd's log
+//	archives/<id>.tar.zst  a stopped box's work
+//	run/boxd/gateway.sock  where each boxd dials in
 package local
 
 import (
@@ -19,9 +19,6 @@ import (
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/tree"
 )
-
-// DefaultLimits are what a box gets unless the operator says otherwise.
-var DefaultLimits = box.Limits{MemoryBytes: 4 << 30, Processes: 4096}
 
 // Config is what the operator can set.
 type Config struct {

@@ -13,7 +13,7 @@ import (
 
 const socketName = "gateway.sock"
 
-func socketDir(dataDir string) string { return filepath.Join(dataDir, "run") }
+func socketDir(dataDir string) string { return filepath.Join(dataDir, "run", "boxd") }
 
 // Listen passes the session of each boxd that dials in to greet, on a goroutine
 // of its own, until stop is called. The caller must be the only user of dataDir.
@@ -23,7 +23,7 @@ func Listen(dataDir string, greet func(wire.Session)) (stop func() error, err er
 
 func listen(dir string, greet func(wire.Session)) (stop func() error, err error) {
 	// The directory is made once and stays: running boxes hold on to it. On the
-	// host the private data directory above it keeps other users out.
+	// host the private directory above it keeps other users out.
 	path := filepath.Join(dir, socketName)
 	if err := errors.Join(os.MkdirAll(dir, 0o700), os.Chmod(dir, 0o711), os.RemoveAll(path)); err != nil {
 		return nil, err

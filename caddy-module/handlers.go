@@ -1,0 +1,87 @@
+package caddymodule
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/caddyserver/caddy/v2"
+	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
+
+	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/problem"
+)
+
+func init() {
+	caddy.RegisterModule(new(APIHandler))
+	caddy.RegisterModule(new(BoxesHandler))
+}
+
+// face is what both handlers need.
+type face struct{ app *App }
+
+// Provision implements [caddy.Provisioner].
+func (f *face) Provision(ctx caddy.Context) error {
+	app, err := ctx.AppIfConfigured(appName)
+	if errors.Is(err, caddy.ErrNotConfigured) {
+		return errors.New("this handler needs the boxgate app; in a Caddyfile, add a boxgate block to the global options")
+	}
+	f.app, _ = app.(*App)
+	return err
+}
+
+var errNotStarted = problem.Unavailable.New("Try again.", "the gateway has not started")
+
+// passOn gives a request to the site's other handlers, and answers with fallback if none of them does.
+func passOn(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, fallback *problem.Error) error {
+	err := next.ServeHTTP(w, r)
+	if unhandled, _ := caddyhttp.GetVar(r.Context(), "unhandled").(bool); unhandled && err == nil {
+		fallback.WriteJSON(w)
+	}
+	return err
+}
+
+// APIHandler serves the REST API. Other paths go to the next handler.
+type APIHandler struct{ face }
+
+// CaddyModule implements [caddy.Module].
+func (*APIHandler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers.boxgate_api", New: func() caddy.Module { return new(APIHandler) }}
+}
+
+func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	if !api.Serves(r.URL.Path) {
+		return passOn(w, r, next, api.NoRoute(r))
+	}
+	if g, ok := h.app.gateway(); ok {
+		g.REST.ServeHTTP(w, r)
+	} else {
+		errNotStarted.WriteJSON(w)
+	}
+	return nil
+}
+
+// BoxesHandler serves the hosts under box_url. Other hosts go to the next handler.
+type BoxesHandler struct{ face }
+
+// CaddyModule implements [caddy.Module].
+func (*BoxesHandler) CaddyModule() caddy.ModuleInfo {
+	return caddy.ModuleInfo{ID: "http.handlers.boxgate_boxes", New: func() caddy.Module { return new(BoxesHandler) }}
+}
+
+func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
+	g, ok := h.app.gateway()
+	if !ok {
+		errNotStarted.WriteJSON(w)
+		return nil
+	}
+	clientIP, _ := caddyhttp.GetVar(r.Context(), caddyhttp.ClientIPVarKey).(string)
+	if g.Edge.Serve(w, r, clientIP) {
+		return nil
+	}
+	return passOn(w, r, next, problem.NotFound.New("Make this site's address agree with box_url.", "this host is not under the gateway's box_url"))
+}
+
+var (
+	_ caddyhttp.MiddlewareHandler = (*APIHandler)(nil)
+	_ caddyhttp.MiddlewareHandler = (*BoxesHandler)(nil)
+)

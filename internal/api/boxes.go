@@ -1,0 +1,123 @@
+package api
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/box"
+)
+
+// Box is a box's status with its waiting review.
+type Box struct {
+	box.Status
+	Review *Card `json:"review"`
+}
+
+func (c call) describe(b *box.Box) Box { return Box{b.Status(), c.card(b)} }
+
+// onBox makes an operation's function of something to do to a box, whose status is the reply.
+func onBox(do func(call) error) func(context.Context, call, *BoxRef) (Box, error) {
+	return func(_ context.Context, c call, _ *BoxRef) (Box, error) {
+		err := do(c)
+		return c.describe(c.box), err
+	}
+}
+
+type createInput struct {
+	Body  *box.Request
+	draft *box.Draft
+}
+
+var createBox = operation[createInput, Box]{
+	name: "createBox", summary: "Start a box",
+	method: http.MethodPost, path: "/v1/boxes", status: http.StatusCreated,
+	roles: agents,
+	spawns: func(c call, in *createInput) (spawns []spawn, err error) {
+		if in.Body == nil {
+			in.Body = &box.Request{}
+		}
+		if in.draft, err = c.Fleet.Draft(c.who.Team, *in.Body); err != nil {
+			return nil, err
+		}
+		for _, service := range in.draft.Services() {
+			spawns = append(spawns, spawn{in.draft.ID(), service.Cmd, service.Cwd})
+		}
+		return spawns, nil
+	},
+	run: func(_ context.Context, c call, in *createInput) (Box, error) {
+		b, err := c.Fleet.Create(in.draft)
+		if err != nil {
+			return Box{}, err
+		}
+		return c.describe(b), nil
+	},
+}
+
+type listInput struct {
+	State box.State `query:"state" enum:"starting,ready,frozen,stopped,failed" doc:"Default: all but stopped"`
+	After string    `query:"after" doc:"The next of the page before"`
+	Limit int       `query:"limit" default:"100" minimum:"1" maximum:"1000"`
+}
+
+// BoxPage is one page of boxes, oldest first.
+type BoxPage struct {
+	Boxes []Box  `json:"boxes"`
+	Next  string `json:"next" doc:"Empty on the last page"`
+}
+
+var listBoxes = operation[listInput, BoxPage]{
+	name: "listBoxes", summary: "List the team's boxes",
+	method: http.MethodGet, path: "/v1/boxes",
+	roles: everyone,
+	run: func(_ context.Context, c call, in *listInput) (BoxPage, error) {
+		boxes, next := c.Fleet.List(c.who.Team, in.State, in.After, in.Limit)
+		page := BoxPage{Boxes: []Box{}, Next: next}
+		for _, b := range boxes {
+			page.Boxes = append(page.Boxes, c.describe(b))
+		}
+		return page, nil
+	},
+}
+
+var getBox = operation[BoxRef, Box]{
+	name: "getBox", summary: "Look at a box, without waking it",
+	method: http.MethodGet, path: "/v1/boxes/{id}",
+	roles: everyone,
+	run:   onBox(func(call) error { return nil }),
+}
+
+var stopBox = operation[BoxRef, Box]{
+	name: "stopBox", summary: "Stop a box, and archive its /work",
+	method: http.MethodDelete, path: "/v1/boxes/{id}",
+	roles: agents, changes: always[BoxRef],
+	run: onBox(func(c call) error { return c.box.Stop("it was stopped by " + c.who.Name) }),
+}
+
+var freezeBox = operation[BoxRef, Box]{
+	name: "freezeBox", summary: "Freeze a box now",
+	method: http.MethodPost, path: "/v1/boxes/{id}/freeze",
+	roles: agents, changes: always[BoxRef],
+	run: onBox(func(c call) error { return c.box.Freeze() }),
+}
+
+var wakeBox = operation[BoxRef, Box]{
+	name: "wakeBox", summary: "Wake a box",
+	method: http.MethodPost, path: "/v1/boxes/{id}/wake",
+	roles: everyone,
+	run:   onBox(func(c call) error { return c.box.Wake() }),
+}
+
+var takeOver = operation[BoxRef, Box]{
+	name: "takeOver", summary: "Take a box over, or renew the hold",
+	method: http.MethodPost, path: "/v1/boxes/{id}/takeover",
+	roles: humans,
+	run:   onBox(func(c call) error { return c.box.TakeOver(c.who.ID, c.who.Name) }),
+}
+
+var handBack = operation[BoxRef, Box]{
+	name: "handBack", summary: "End your hold on a box; an admin ends everyone's",
+	method: http.MethodDelete, path: "/v1/boxes/{id}/takeover",
+	roles: humans,
+	run:   onBox(func(c call) error { return c.box.HandBack(c.who.ID, c.who.Role == auth.Admin) }),
+}

@@ -1,0 +1,127 @@
+// Package api is what callers can ask of the gateway. Each operation is
+// declared once, and every face reaches it through the same steps.
+package api
+
+import (
+	"context"
+	"log/slog"
+
+	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/internal/review"
+)
+
+// Gateway is what the operations work on.
+type Gateway struct {
+	Fleet  *box.Fleet
+	Desk   *review.Desk
+	Tokens *auth.Tokens
+	Guard  *guard.Guard
+	Log    *slog.Logger
+}
+
+// A call is one use of an operation.
+type call struct {
+	*Gateway
+	who auth.Identity
+	box *box.Box // if the input names one
+}
+
+// An operation is one typed input, one typed output and one function.
+type operation[In, Out any] struct {
+	name, summary string
+	method, path  string
+	status        int // of a success; zero is 200
+
+	// roles may call it, as may an admin.
+	roles []auth.Role
+	// check refuses bad input that the schema cannot describe.
+	check func(*In) error
+	// changes says whether the input would change the box, which a takeover forbids.
+	changes func(*In) bool
+	// spawns returns the commands that the input would start, for the policies to judge.
+	spawns func(call, *In) ([]spawn, error)
+	run    func(context.Context, call, *In) (Out, error)
+}
+
+// A spawn is a script that is to run in a box.
+type spawn struct{ box, script, dir string }
+
+var (
+	agents   = []auth.Role{auth.Agent}
+	humans   = []auth.Role{auth.Human}
+	everyone = []auth.Role{auth.Agent, auth.Human}
+)
+
+func always[In any](*In) bool { return true }
+
+// BoxRef is part of the input of every operation on a box.
+type BoxRef struct {
+	ID string `path:"id" doc:"The box's id"`
+}
+
+func (r BoxRef) boxID() string { return r.ID }
+
+// invoke is the only way to an operation: authorize, check, takeover lock,
+// policy, run. The box wakes when run needs it, so a refusal wakes nothing.
+func (op operation[In, Out]) invoke(ctx context.Context, g *Gateway, who auth.Identity, in *In) (out Out, err error) {
+	if err := who.Require(op.roles...); err != nil {
+		return out, err
+	}
+	if op.check != nil {
+		if err := op.check(in); err != nil {
+			return out, err
+		}
+	}
+	c := call{Gateway: g, who: who}
+	if ref, ok := any(in).(interface{ boxID() string }); ok {
+		if err := c.enter(ref.boxID(), op.changes != nil && op.changes(in)); err != nil {
+			return out, err
+		}
+	}
+	if op.spawns != nil {
+		spawns, err := op.spawns(c, in)
+		if err == nil {
+			err = c.judge(ctx, spawns)
+		}
+		if err != nil {
+			return out, err
+		}
+	}
+	return op.run(ctx, c, in)
+}
+
+func (c *call) enter(id string, changes bool) (err error) {
+	if c.box, err = c.Fleet.Find(c.who.Team, id); err != nil {
+		return err
+	}
+	if err := c.box.SignOfLife(c.who.ID); err != nil || !changes {
+		return err
+	}
+	return c.box.CheckNotTakenOver()
+}
+
+func (c *call) judge(ctx context.Context, spawns []spawn) error {
+	for _, s := range spawns {
+		if s.script == "" {
+			continue
+		}
+		subject := guard.Subject{Actor: c.who.Name, Role: string(c.who.Role), Team: c.who.Team, Box: s.box}
+		if err := c.Guard.CheckCommand(ctx, subject, s.script, box.Abs(s.dir)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// An entry is an operation of any types, as a face sees it.
+type entry interface{ serveREST(*rest) }
+
+// operations is the whole API.
+var operations = []entry{
+	createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, declareService, takeOver, handBack,
+	execCommand, getResult, uploadFile, downloadFile,
+	requestReview, finishReview, getReport,
+	issueToken, listTokens, revokeToken,
+}

@@ -1,0 +1,164 @@
+package edge
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/valyala/fasthttp"
+)
+
+const (
+	// bufferSize is also the most that a response's header, or its trailer, may have.
+	bufferSize = 64 << 10
+	maxInterim = 100
+	// passiveTimeout ends a request whose box may have frozen under it.
+	passiveTimeout = 30 * time.Second
+)
+
+// An exchange is a request and its response on a connection to an app. It runs
+// on the request's own goroutine; only a request's body gets another.
+type exchange struct {
+	visit
+	*buffers
+	origin   originMap
+	upgrade  string // the protocol that the client asks to switch to
+	conn     *upstream
+	unwatch  func() bool // stops the client's leaving from closing conn
+	upload   *upload
+	received int64 // bytes from the app
+	unsent   bool  // the client has been written to since the last flush
+	reusable bool  // the response was read to its end, and the app will take another request
+}
+
+// buffers are what an exchange borrows, so that an idle connection or an open tunnel holds none.
+type buffers struct {
+	reader  *bufio.Reader
+	head    fasthttp.ResponseHeader
+	scratch []byte
+	cuts    []int
+}
+
+var spareBuffers = sync.Pool{New: func() any { return &buffers{reader: bufio.NewReaderSize(nil, bufferSize)} }}
+
+func newExchange(v visit) *exchange {
+	return &exchange{visit: v, buffers: spareBuffers.Get().(*buffers), upgrade: wantedUpgrade(v.r)}
+}
+
+// send writes the request and reads the final response's header.
+func (x *exchange) send(p *pool) (err error) {
+	maxAge := freshFor
+	if x.replayable() {
+		maxAge = idleLife
+	}
+	if conn := p.take(maxAge); conn != nil {
+		// The app may have hung up just now, as it is free to.
+		written, err := x.attempt(conn)
+		if err == nil || x.received > 0 || written && !x.replayable() || x.r.Context().Err() != nil {
+			return err
+		}
+		x.disconnect()
+	}
+	conn, err := p.dial(x.r.Context(), x.patience())
+	if err == nil {
+		_, err = x.attempt(conn)
+	}
+	return err
+}
+
+// replayable reports whether the app may get the request twice.
+func (x *exchange) replayable() bool {
+	switch x.r.Method {
+	case http.MethodGet, http.MethodHead, http.MethodOptions, http.MethodTrace:
+		return x.r.ContentLength == 0
+	}
+	return false
+}
+
+func (x *exchange) attempt(conn *upstream) (written bool, err error) {
+	x.conn, x.unwatch = conn, context.AfterFunc(x.r.Context(), conn.hangUp)
+	x.reader.Reset(x)
+	if x.passive {
+		_ = conn.SetReadDeadline(time.Now().Add(passiveTimeout))
+		defer conn.SetReadDeadline(time.Time{}) //nolint:errcheck // the next read reports a closed connection
+	}
+	x.scratch = x.appendRequestHead(x.scratch[:0])
+	if n, err := conn.Write(x.scratch); err != nil {
+		return n > 0, err
+	}
+	if x.r.ContentLength != 0 {
+		x.upload = startUpload(x)
+	}
+	return true, x.readHead()
+}
+
+// readHead passes on informational responses until the final one comes.
+func (x *exchange) readHead() error {
+	for range maxInterim {
+		if err := x.head.Read(x.reader); err != nil {
+			return err
+		}
+		x.head.SetNoDefaultContentType(true)
+		switch status := x.head.StatusCode(); {
+		case status < http.StatusContinue:
+			return errors.New("the status is below 100")
+		case status == http.StatusContinue:
+			x.upload.proceed() // the server tells the client, as soon as its body is read
+		case status < http.StatusOK && status != http.StatusSwitchingProtocols:
+			x.writeInterim(status)
+		default:
+			return nil
+		}
+	}
+	return errors.New("too many informational responses")
+}
+
+// Read feeds x.reader. What the client has been given is flushed only when the
+// app must be waited for: a stream is never held back, and a small response is one write.
+func (x *exchange) Read(p []byte) (int, error) {
+	if err := x.flush(); err != nil {
+		return 0, err
+	}
+	n, err := x.conn.Read(p)
+	x.received += int64(n)
+	return n, err
+}
+
+func (x *exchange) flush() error {
+	if !x.unsent {
+		return nil
+	}
+	x.unsent = false
+	return http.NewResponseController(x.w).Flush()
+}
+
+// disconnect gives the connection back if it is in step, and otherwise closes it.
+func (x *exchange) disconnect() {
+	if x.conn == nil {
+		return
+	}
+	uploaded := x.upload.finish()
+	if x.unwatch() && uploaded && x.reusable {
+		x.conn.pool.put(x.conn)
+	} else {
+		x.conn.close()
+	}
+	x.conn, x.upload = nil, nil
+}
+
+func (x *exchange) returnBuffers() {
+	if x.buffers != nil {
+		x.reader.Reset(nil)
+		spareBuffers.Put(x.buffers)
+		x.buffers = nil
+	}
+}
+
+func (x *exchange) release() {
+	x.disconnect()
+	x.returnBuffers()
+	x.lease.End()
+}

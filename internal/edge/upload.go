@@ -1,0 +1,155 @@
+package edge
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	// continueTimeout is for an app that ignores Expect.
+	continueTimeout = time.Second
+	// lastWriteTimeout is for the end of a body that the app has answered already.
+	lastWriteTimeout = 100 * time.Millisecond
+	// chunkMargin is room before a chunk for its size line, and after it for a line end.
+	chunkMargin = 16
+)
+
+type copyBuffer [bufferSize + 2*chunkMargin]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+// An upload copies a request's body to the app while the response is being read.
+// Its methods do nothing on the nil upload of a request without a body.
+type upload struct {
+	visit    *visit
+	conn     *upstream
+	expected chan bool // if the client waits for 100 Continue: whether the app wants the body
+	drained  atomic.Bool
+	done     chan error
+}
+
+func startUpload(x *exchange) *upload {
+	u := &upload{visit: &x.visit, conn: x.conn, done: make(chan error, 1)}
+	if httpguts.HeaderValuesContainsToken(x.r.Header["Expect"], "100-continue") {
+		u.expected = make(chan bool, 1)
+	}
+	_ = http.NewResponseController(x.w).EnableFullDuplex() // later protocols always are
+	go func() { u.done <- u.run() }()
+	return u
+}
+
+func (u *upload) proceed() { u.decide(true) }
+
+func (u *upload) decide(wanted bool) {
+	if u != nil {
+		select {
+		case u.expected <- wanted:
+		default:
+		}
+	}
+}
+
+// pending reports whether the client may still be sending.
+func (u *upload) pending() bool { return u != nil && !u.drained.Load() }
+
+func (u *upload) run() error {
+	if u.expected != nil {
+		select {
+		case wanted := <-u.expected:
+			if !wanted {
+				return errors.New("the app answered without the body")
+			}
+		case <-time.After(continueTimeout):
+		}
+	}
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	r := u.visit.r
+	for sent, inChunks := int64(0), chunked(r); ; {
+		n, err := r.Body.Read(buffer[chunkMargin : chunkMargin+bufferSize])
+		sent += int64(n)
+		ended := errors.Is(err, io.EOF)
+		if err != nil && !ended {
+			u.conn.hangUp() // the app must not take a part for the whole
+			return err
+		}
+		u.drained.Store(ended || !inChunks && sent == r.ContentLength)
+		piece := buffer[chunkMargin : chunkMargin+n]
+		if inChunks {
+			piece = frameChunk(buffer[:], n, ended, r.Trailer)
+		}
+		if n > 0 {
+			u.visit.flow()
+		}
+		if len(piece) > 0 {
+			if _, err := u.conn.Write(piece); err != nil {
+				return err // the app has stopped reading, and its response may say why
+			}
+		}
+		if ended {
+			return nil
+		}
+	}
+}
+
+// frameChunk frames, in place, the n bytes that follow the buffer's margin.
+func frameChunk(buffer []byte, n int, last bool, trailer http.Header) []byte {
+	piece := buffer[chunkMargin : chunkMargin+n]
+	if n > 0 {
+		size := strconv.FormatInt(int64(n), 16) + "\r\n"
+		piece = append(buffer[chunkMargin-len(size):chunkMargin+n], "\r\n"...)
+		copy(piece, size)
+	}
+	if !last {
+		return piece
+	}
+	piece = append(piece, "0\r\n"...)
+	for name, values := range trailer {
+		for _, value := range values {
+			if httpguts.ValidTrailerHeader(name) && !forwarding(name) {
+				piece = appendField(piece, name, value)
+			}
+		}
+	}
+	return append(piece, "\r\n"...)
+}
+
+// finish ends the upload, and reports whether the app got all of it. The
+// request's body must not be read after its handler returns.
+func (u *upload) finish() (whole bool) {
+	if u == nil {
+		return true
+	}
+	select {
+	case err := <-u.done:
+		return err == nil
+	default:
+	}
+	interrupt := func() {
+		u.decide(false)
+		u.conn.hangUp()
+		if !u.pending() && u.visit.r.ProtoMajor == 1 {
+			return // a deadline would end the client's connection for nothing
+		}
+		if http.NewResponseController(u.visit.w).SetReadDeadline(time.Unix(1, 0)) != nil {
+			u.visit.r.Body.Close()
+		}
+	}
+	if !u.pending() {
+		select {
+		case err := <-u.done:
+			return err == nil
+		case <-time.After(lastWriteTimeout):
+		}
+	}
+	interrupt()
+	<-u.done
+	return false
+}

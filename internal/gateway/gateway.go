@@ -1,0 +1,106 @@
+// Package gateway puts the parts together: one store, one fleet, and the faces
+// over them. A gateway outlives any one configuration.
+package gateway
+
+import (
+	"errors"
+	"log/slog"
+	"net/http"
+	"path/filepath"
+	"sync"
+
+	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/edge"
+	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/internal/review"
+	"github.com/boxgate/boxgate/internal/runtime/local"
+	"github.com/boxgate/boxgate/internal/web"
+	"github.com/boxgate/boxgate/storage"
+)
+
+// Settings are everything that a reload can change.
+type Settings struct {
+	Boxes      box.Settings
+	AdminToken string
+	Policies   []guard.Policy
+	Monitors   edge.Monitors
+}
+
+// A Gateway serves the boxes of one data directory.
+type Gateway struct {
+	REST http.Handler
+	Edge *edge.Edge
+
+	parts         api.Gateway
+	store         *storage.Store
+	stopListening func() error
+	quiesce       func() int
+}
+
+// StoreDir returns where a data directory has its store.
+func StoreDir(dataDir string) string { return filepath.Join(dataDir, "store") }
+
+// Open takes over a data directory, and picks up the boxes that are still running.
+func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err error) {
+	g := &Gateway{parts: api.Gateway{Guard: &guard.Guard{}, Log: log}}
+	if g.store, err = storage.Open(StoreDir(dataDir), log); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, g.store.Close())
+		}
+	}()
+	parts := &g.parts
+	if parts.Tokens, err = auth.Load(g.store); err != nil {
+		return nil, err
+	}
+	if parts.Fleet, err = box.Load(g.store, boxes, log); err != nil {
+		return nil, err
+	}
+	if parts.Desk, err = review.Load(g.store, parts.Fleet, log); err != nil {
+		return nil, err
+	}
+	g.REST = api.NewREST(parts)
+	g.Edge = edge.New(parts.Fleet, web.NewShare(parts.Desk, log), log)
+	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
+		return nil, err
+	}
+	g.quiesce = sync.OnceValue(func() int {
+		defer g.stopListening() //nolint:errcheck // nothing more can be done about it
+		return parts.Fleet.Close()
+	})
+	parts.Fleet.Start()
+	return g, nil
+}
+
+// Configure applies settings. When it returns, the policies of earlier settings are no longer in use.
+func (g *Gateway) Configure(s Settings) {
+	g.parts.Fleet.Configure(s.Boxes)
+	g.parts.Tokens.SetOperator(s.AdminToken)
+	g.parts.Guard.SetPolicies(s.Policies)
+	g.Edge.SetMonitors(s.Monitors)
+}
+
+// StopBoxes stops every box, and returns how many had not stopped already.
+func (g *Gateway) StopBoxes(reason string) (stopped int, err error) {
+	for b := range g.parts.Fleet.All() {
+		if b.State() != box.Stopped {
+			stopped++
+		}
+		err = errors.Join(err, b.Stop(reason))
+	}
+	return stopped, err
+}
+
+// Quiesce freezes the boxes and ends every stream and wait, so that servers can
+// finish their requests. It returns how many boxes it left frozen.
+func (g *Gateway) Quiesce() int { return g.quiesce() }
+
+// Close quiesces the gateway, and releases its data directory.
+func (g *Gateway) Close() error {
+	g.Quiesce()
+	return g.store.Close()
+}

@@ -1,0 +1,48 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/boxgate/boxgate/internal/problem"
+)
+
+// ProbeHeader marks the request with which a waiting page asks whether the app is there yet.
+const ProbeHeader = "Boxgate-Probe"
+
+// A notice is a page that says why there is nothing else to show.
+type notice struct {
+	Title, Message, Hint string
+	Retries              bool
+	Draft                string // what the person had written, so that it is not lost
+}
+
+// notices are the words for people, where those for programs would not do.
+var notices = map[problem.Code]notice{
+	problem.Waking:       {Title: "Waking up", Hint: "This page goes on by itself in a moment.", Retries: true},
+	problem.NotListening: {Title: "Nothing here yet", Hint: "This page goes on by itself as soon as the server is up.", Retries: true},
+	problem.NoAnswer:     {Title: "The app did not answer"},
+	problem.BoxStopped:   {Title: "This box has stopped", Hint: "Ask whoever sent you the link for a new one."},
+	problem.NotFound:     {Title: "Unknown link"},
+	problem.ReviewEnded:  {Title: "This review has ended"},
+	problem.Asleep:       {Title: "Preview"},
+}
+
+// WriteProblem answers with a page if a browser asked, and otherwise with JSON.
+func WriteProblem(w http.ResponseWriter, r *http.Request, err *problem.Error) {
+	writeProblem(w, r, err, "")
+}
+
+func writeProblem(w http.ResponseWriter, r *http.Request, err *problem.Error, draft string) {
+	keepPrivate(w.Header())
+	if !wantsHTML(r) {
+		err.WriteJSON(w)
+		return
+	}
+	page := notices[err.Code]
+	page.Title, page.Message, page.Hint = cmp.Or(page.Title, "That did not work"), err.Message, cmp.Or(page.Hint, err.Hint)
+	page.Retries, page.Draft = page.Retries && IsNavigation(r), draft
+	w.Header().Set("Content-Security-Policy", basePolicy)
+	err.WriteHeader(w, htmlType)
+	render(w, "notice.html", page)
+}

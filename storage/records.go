@@ -1,0 +1,98 @@
+package storage
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/review"
+)
+
+// The keys.
+const (
+	boxes      = "box/" // with their services and takeovers
+	activities = "activity/"
+	uptimeKey  = "uptime"
+	tokens     = "token/"
+	reviews    = "review/"
+	waiting    = "waiting/" // an index: the reviews without an outcome
+	reports    = "report/"
+)
+
+// activitiesPerWrite keeps a write for many boxes within one transaction's limit.
+const activitiesPerWrite = 2000
+
+// Boxes implements [box.Store].
+func (s *Store) Boxes() ([]box.Record, error) { return list[box.Record](s, boxes) }
+
+// PutBox implements [box.Store].
+func (s *Store) PutBox(r box.Record) error { return s.write(changes{boxes + r.ID: r}) }
+
+// DeleteBox implements [box.Store].
+func (s *Store) DeleteBox(id string) error {
+	return s.write(changes{boxes + id: nil, activities + id: nil})
+}
+
+// Activity implements [box.Store].
+func (s *Store) Activity() (map[string]box.Activity, time.Duration, error) {
+	uptime, err := get[time.Duration](s, uptimeKey)
+	if err != nil || uptime == nil {
+		return nil, 0, err
+	}
+	byBox, err := all[box.Activity](s, activities)
+	return byBox, *uptime, err
+}
+
+// PutActivity implements [box.Store].
+func (s *Store) PutActivity(byBox map[string]box.Activity, uptime time.Duration) error {
+	c := changes{uptimeKey: uptime}
+	for id, activity := range byBox {
+		if c[activities+id] = activity; len(c) == activitiesPerWrite {
+			if err := s.write(c); err != nil {
+				return err
+			}
+			clear(c)
+		}
+	}
+	return s.write(c)
+}
+
+// Tokens implements [auth.Store].
+func (s *Store) Tokens() ([]auth.Token, error) { return list[auth.Token](s, tokens) }
+
+// PutToken implements [auth.Store].
+func (s *Store) PutToken(t auth.Token) error { return s.write(changes{tokens + t.ID: t}) }
+
+// DeleteToken implements [auth.Store].
+func (s *Store) DeleteToken(id string) error { return s.write(changes{tokens + id: nil}) }
+
+// Review implements [review.Store].
+func (s *Store) Review(id string) (*review.Review, error) { return get[review.Review](s, reviews+id) }
+
+// Report implements [review.Store].
+func (s *Store) Report(id string) (*review.Report, error) { return get[review.Report](s, reports+id) }
+
+// WaitingReviews implements [review.Store].
+func (s *Store) WaitingReviews() ([]review.Review, error) { return list[review.Review](s, waiting) }
+
+// PutReviews implements [review.Store].
+func (s *Store) PutReviews(changed []review.Review, answers ...review.Report) error {
+	c := changes{}
+	for _, r := range changed {
+		c[reviews+r.ID], c[waiting+r.ID] = r, r
+		if r.Outcome != "" {
+			c[waiting+r.ID] = nil
+		}
+	}
+	for _, r := range answers {
+		c[reports+r.ID] = r
+	}
+	return s.write(c)
+}
+
+func list[T any](s *Store, prefix string) ([]T, error) {
+	records, err := all[T](s, prefix)
+	return slices.Collect(maps.Values(records)), err
+}
