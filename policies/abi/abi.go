@@ -45,16 +45,15 @@ func appendItem(msg []byte, tag byte, text string) []byte {
 	return append(appendHeader(msg, tag, len(text)), text...)
 }
 
-// cutField splits off the first field. It works on strings, for guests to decode
-// without copying, and on bytes, for the host to read a guest's memory in place.
-func cutField[T string | []byte](msg T) (tag byte, value, rest T, err error) {
-	if len(msg) < headerSize {
-		return 0, value, rest, errTruncated
+// fieldEnd returns the size of the first field, or 0 if it is cut short. It works
+// on strings, for guests to decode without copying, and on bytes, for the host to
+// read a guest's memory in place. It is small enough to inline: calls are dear in Wasm.
+func fieldEnd[T string | []byte](msg T) int {
+	if len(msg) >= headerSize {
+		end := headerSize + (uint64(msg[1]) | uint64(msg[2])<<8 | uint64(msg[3])<<16 | uint64(msg[4])<<24)
+		if end <= uint64(len(msg)) {
+			return int(end)
+		}
 	}
-	length := uint64(msg[1]) | uint64(msg[2])<<8 | uint64(msg[3])<<16 | uint64(msg[4])<<24
-	body := msg[headerSize:]
-	if length > uint64(len(body)) {
-		return 0, value, rest, errTruncated
-	}
-	return msg[0], body[:length], body[length:], nil
+	return 0
 }

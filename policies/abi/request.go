@@ -70,6 +70,7 @@ const (
 	tagWord    = 17 // a WordKind, then the text
 	tagCwd     = 18
 	tagParent  = 19
+	lastTag    = tagParent
 )
 
 var errWordWithoutKind = errors.New("a word has no kind")
@@ -101,38 +102,28 @@ func (r *Request) Append(msg []byte) []byte {
 
 // Decode replaces the request with the one in msg, reusing the room in r.Argv.
 func (r *Request) Decode(msg string) error {
-	*r = Request{Argv: r.Argv[:0]}
+	var texts [lastTag + 1]string // indexed, because each branch of a switch is dear in Wasm
+	argv := r.Argv[:0]
 	for msg != "" {
-		tag, value, rest, err := cutField(msg)
-		if err != nil {
-			return err
+		end := fieldEnd(msg)
+		if end == 0 {
+			return errTruncated
 		}
-		msg = rest
-		switch tag {
-		case tagAction:
-			r.Action = Action(value)
-		case tagPhase:
-			r.Phase = Phase(value)
-		case tagActor:
-			r.Actor = value
-		case tagRole:
-			r.Role = value
-		case tagTeam:
-			r.Team = value
-		case tagBox:
-			r.Box = value
-		case tagProgram:
-			r.Program = value
-		case tagWord:
+		tag, value := msg[0], msg[headerSize:end]
+		msg = msg[end:]
+		if tag == tagWord {
 			if value == "" {
 				return errWordWithoutKind
 			}
-			r.Argv = append(r.Argv, Word{Text: value[1:], Kind: min(WordKind(value[0]), Unresolved)})
-		case tagCwd:
-			r.Cwd = value
-		case tagParent:
-			r.Parent = value
+			argv = append(argv, Word{Text: value[1:], Kind: min(WordKind(value[0]), Unresolved)})
+		} else if tag <= lastTag {
+			texts[tag] = value
 		}
+	}
+	*r = Request{
+		Action: Action(texts[tagAction]), Phase: Phase(texts[tagPhase]),
+		Actor: texts[tagActor], Role: texts[tagRole], Team: texts[tagTeam], Box: texts[tagBox],
+		Program: texts[tagProgram], Argv: argv, Cwd: texts[tagCwd], Parent: texts[tagParent],
 	}
 	return nil
 }

@@ -33,11 +33,12 @@ func (s Settings) Append(msg []byte) []byte {
 func DecodeSettings(msg string) (Settings, error) {
 	var s Settings
 	for msg != "" {
-		tag, value, rest, err := cutField(msg)
-		if err != nil {
-			return nil, err
+		end := fieldEnd(msg)
+		if end == 0 {
+			return nil, errTruncated
 		}
-		msg = rest
+		tag, value := msg[0], msg[headerSize:end]
+		msg = msg[end:]
 		switch tag {
 		case tagSettingName:
 			s = append(s, Setting{Name: value})
@@ -75,11 +76,12 @@ func (m Manifest) Append(msg []byte) []byte {
 func DecodeManifest(msg []byte) (Manifest, error) {
 	var m Manifest
 	for len(msg) > 0 {
-		tag, value, rest, err := cutField(msg)
-		if err != nil {
-			return Manifest{}, err
+		end := fieldEnd(msg)
+		if end == 0 {
+			return Manifest{}, errTruncated
 		}
-		msg = rest
+		tag, value := msg[0], msg[headerSize:end]
+		msg = msg[end:]
 		switch tag {
 		case tagSubscription:
 			m.Actions = append(m.Actions, Action(value))

@@ -35,11 +35,12 @@ func (v Verdict) Append(msg []byte) []byte {
 func DecodeVerdict(msg []byte) (Verdict, error) {
 	var v Verdict
 	for len(msg) > 0 {
-		tag, value, rest, err := cutField(msg)
-		if err != nil {
-			return Verdict{}, err
+		end := fieldEnd(msg)
+		if end == 0 {
+			return Verdict{}, errTruncated
 		}
-		msg = rest
+		tag, value := msg[0], msg[headerSize:end]
+		msg = msg[end:]
 		switch tag {
 		case tagDecision:
 			if v.Decision != 0 || len(value) != 1 || Decision(value[0]) < Allow || Decision(value[0]) > Deny {

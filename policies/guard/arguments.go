@@ -12,7 +12,7 @@ import (
 func nextOperand(args []sdk.Word, valued []string) (operand string, rest []sdk.Word) {
 	for i := 0; i < len(args); i++ {
 		switch text := args[i].Text; {
-		case !strings.HasPrefix(text, "-") && !strings.HasPrefix(text, "+"): // as in cargo +nightly
+		case !isOption(text):
 			return text, args[i+1:]
 		case slices.Contains(valued, text):
 			i++
@@ -20,6 +20,9 @@ func nextOperand(args []sdk.Word, valued []string) (operand string, rest []sdk.W
 	}
 	return "", nil
 }
+
+// isOption counts a leading plus too, as in cargo +nightly and git push +main.
+func isOption(text string) bool { return text != "" && (text[0] == '-' || text[0] == '+') }
 
 // abbreviates reports whether text is full, cut no shorter than shortest.
 func abbreviates(text, shortest, full string) bool {

@@ -8,6 +8,12 @@ import (
 	"github.com/boxgate/boxgate/policies/sdk"
 )
 
+const (
+	pushReason    = "a force push can destroy other people's commits; push new commits on top, or push to a new branch"
+	wipeReason    = "this would wipe / or /work; name the files or subdirectories to remove"
+	publishReason = "a published package cannot be taken back; try it with --dry-run or build it, and ask a person to publish"
+)
+
 func init() { sdk.Register(sdk.Policy{ProcessSpawn: judge}) }
 
 func judge(req *sdk.Request) sdk.Verdict {
@@ -15,13 +21,21 @@ func judge(req *sdk.Request) sdk.Verdict {
 	if name == "" && len(req.Argv) > 0 {
 		name = path.Base(req.Argv[0].Text) // ~/.cargo/bin/cargo is still cargo
 	}
-	switch {
-	case name == "git" && forcesPush(args):
-		return sdk.Deny("a force push can destroy other people's commits; push new commits on top, or push to a new branch")
-	case name == "rm" && rmWipes(args, originOf(req.Cwd)), name == "find" && findWipes(args, originOf(req.Cwd)):
-		return sdk.Deny("this would wipe / or /work; name the files or subdirectories to remove")
-	case publishes(name, args):
-		return sdk.Deny("a published package cannot be taken back; try it with --dry-run or build it, and ask a person to publish")
+	switch name {
+	case "git":
+		return denyIf(forcesPush(args), pushReason)
+	case "rm":
+		return denyIf(rmWipes(args, originOf(req.Cwd)), wipeReason)
+	case "find":
+		return denyIf(findWipes(args, originOf(req.Cwd)), wipeReason)
+	default:
+		return denyIf(publishes(name, args), publishReason)
+	}
+}
+
+func denyIf(harmful bool, reason string) sdk.Verdict {
+	if harmful {
+		return sdk.Deny(reason)
 	}
 	return sdk.Allow()
 }

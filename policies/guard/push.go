@@ -22,6 +22,9 @@ func forcesPush(args []sdk.Word) bool {
 	var force, dryRun bool
 	for i := 0; i < len(args); i++ {
 		text := args[i].Text
+		if !isOption(text) {
+			continue
+		}
 		option, _, _ := strings.Cut(text, "=")
 		flags, value, valued := strings.Cut(shortFlags(text), "o")
 		switch {

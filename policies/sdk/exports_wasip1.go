@@ -1,6 +1,9 @@
 package sdk
 
-import "unsafe"
+import (
+	"runtime"
+	"unsafe"
+)
 
 // inbox is where the host writes. Each message is copied out of it, so that a
 // policy can keep the strings that it is given.
@@ -16,7 +19,22 @@ func buffer(size uint32) uint32 {
 func start(length uint32) uint64 { return span(module.start(string(inbox[:length]))) }
 
 //go:wasmexport boxgate_v1_judge
-func judge(length uint32) uint64 { return span(module.judge(string(inbox[:length]))) }
+func judge(length uint32) uint64 {
+	shareWithCollector(length)
+	return span(module.judge(string(inbox[:length])))
+}
+
+var sinceYield uint32
+
+// shareWithCollector yields now and then. Nothing preempts a goroutine in Wasm, so
+// a collection could otherwise stay unfinished until the memory ran out.
+func shareWithCollector(length uint32) {
+	const perDecision, interval = 1 << 10, 32 << 10
+	if sinceYield += perDecision + length; sinceYield >= interval {
+		sinceYield = 0
+		runtime.Gosched()
+	}
+}
 
 func span(b []byte) uint64 { return uint64(address(b))<<32 | uint64(len(b)) }
 
