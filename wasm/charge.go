@@ -8,6 +8,12 @@ const (
 	entriesPerUnit      = 2
 )
 
+// A few bytes can declare billions of locals, which wazero would allocate.
+const (
+	maxFunctionLocals = 50_000
+	maxModuleLocals   = 1 << 21
+)
+
 // function rewrites one function so that it pays on entry, at the top of each
 // loop, and wherever a path would otherwise outrun its last payment.
 func (w *rewriter) function() {

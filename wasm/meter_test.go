@@ -64,7 +64,7 @@ func program(t *rapid.T, depth byte) []byte {
 func TestMeteredAndOriginalModulesComputeTheSame(t *testing.T) {
 	ctx := t.Context()
 	plain := wazero.NewRuntime(ctx)
-	defer plain.Close(ctx)
+	defer func() { _ = plain.Close(ctx) }()
 	wasi_snapshot_preview1.MustInstantiate(ctx, plain)
 
 	rapid.Check(t, func(t *rapid.T) {
@@ -75,7 +75,7 @@ func TestMeteredAndOriginalModulesComputeTheSame(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer original.Close(ctx)
+		defer func() { _ = original.Close(ctx) }()
 		want, err := original.ExportedFunction(abi.ExportJudge).Call(ctx, uint64(input))
 		if err != nil {
 			t.Fatal(err)
@@ -85,7 +85,7 @@ func TestMeteredAndOriginalModulesComputeTheSame(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer e.close()
+		defer func() { _ = e.close() }()
 		var in instance
 		if err := in.instantiate(e, DefaultFuel); err != nil {
 			t.Fatal(err)
@@ -112,8 +112,7 @@ func TestNoPathRunsLongOnLittleFuel(t *testing.T) {
 		"out of a table": join(code(opBlock, typeEmpty), nops(size), i32(0), code(opBrTable, 0, 0), forever(), code(opEnd)),
 	} {
 		p := mustLoad(t, Config{Binary: tinyModule{judge: slices.Repeat(piece, pieces)}.bytes()})
-		wantDecision(t, p, sdk.Command("ls"), abi.Allow)
-		if used := lastFuelUsed(p); used < pieces*size/instructionsPerUnit {
+		if used := fuelToAllow(t, p, sdk.Command("ls")); used < pieces*size/instructionsPerUnit {
 			t.Errorf("%s: %d instructions ran on %d units", name, pieces*size, used)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 // The bounds of a policy whose [Config] sets none.
 const (
-	DefaultFuel   = 100_000_000
+	DefaultFuel   = 250_000_000
 	DefaultMemory = 64 << 20
 )
 

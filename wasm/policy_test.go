@@ -67,11 +67,11 @@ func TestGuardNeedsAFractionOfTheDefaults(t *testing.T) {
 		{words("rm", abi.Word{Text: "?", Kind: abi.Glob}, "-rf"), 5},
 		{words("git", abi.Word{Text: "a"}, "push"), 5},
 		{words("npm", abi.Word{Text: "-"}), 5},
+		{words("echo", abi.Word{Text: "a"}), 80},
 	} {
 		var worst int64
 		for range c.times {
-			wantDecision(t, p, c.req, abi.Allow)
-			worst = max(worst, lastFuelUsed(p))
+			worst = max(worst, fuelToAllow(t, p, c.req))
 		}
 		t.Logf("%s with %d words: at most %d units", c.req.Program, len(c.req.Argv), worst)
 		if worst > DefaultFuel/5 {
@@ -80,8 +80,12 @@ func TestGuardNeedsAFractionOfTheDefaults(t *testing.T) {
 	}
 }
 
-// lastFuelUsed works for a policy that has never been asked two things at once.
-func lastFuelUsed(p *Policy) int64 {
+// fuelToAllow needs a policy that has only one instance.
+func fuelToAllow(t *testing.T, p *Policy, req *abi.Request) int64 {
+	t.Helper()
+	if v, err := p.Judge(t.Context(), req); err != nil || v.Decision != abi.Allow {
+		t.Fatalf("%s: got %+v, %v", req.Program, v, err)
+	}
 	in := <-p.pool.idle
 	defer p.pool.put(in)
 	return p.fuel - in.budget.reserve - int64(in.fuel.Get())

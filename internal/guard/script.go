@@ -21,8 +21,8 @@ type finder struct {
 	moves  int             // how many changes of directory it has seen
 	movers map[string]bool // the functions that change directory
 	expand expand.Config
-	depth  int
-	text   int
+	depth  int // counts toward maxNesting
+	text   int // counts toward maxText
 }
 
 // A scope is where in the text the finder is.
@@ -108,9 +108,8 @@ func (f *finder) compound(cmd syntax.Command) {
 		defer f.returnTo(f.dir)
 		f.within(cmd)
 	case *syntax.IfClause:
-		var arms []func()
 		f.statements(cmd.Cond)
-		arms = append(arms, func() { f.statements(cmd.Then) })
+		arms := []func(){func() { f.statements(cmd.Then) }}
 		for arm := cmd.Else; arm != nil; arm = arm.Else {
 			arms = append(arms, func() { f.statements(slices.Concat(arm.Cond, arm.Then)) })
 		}
