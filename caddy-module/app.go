@@ -51,6 +51,10 @@ type App struct {
 	// IdleFreeze is how long an unused box stays awake. Default: 10m
 	IdleFreeze caddy.Duration `json:"idle_freeze,omitempty"`
 
+	// BusyHold is how long after a box's last use a background job that is
+	// using the processor may keep it awake. Default: 1h
+	BusyHold caddy.Duration `json:"busy_hold,omitempty"`
+
 	// ExpireAfter is how long after its last use a box stops. Default: 24h
 	ExpireAfter caddy.Duration `json:"expire_after,omitempty"`
 
@@ -94,21 +98,23 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if a.runtime, err = a.Runtime.provision(a.dataDir); err != nil {
 		return err
 	}
-	a.APIURL = expand(a.APIURL, "http://localhost:8080")
+	a.APIURL = strings.TrimSuffix(expand(a.APIURL, "http://localhost:8080"), "/")
 	domain, err := parseURLs(a.APIURL, expand(a.BoxURL, "http://*.box.localhost:8080"))
 	if err != nil {
 		return err
 	}
-	if min(int64(a.IdleFreeze), int64(a.ExpireAfter), int64(a.KeepArchive), a.TransferCap) < 0 {
-		return errors.New("idle_freeze, expire_after, keep_archive and transfer_cap cannot be negative")
+	if min(int64(a.IdleFreeze), int64(a.BusyHold), int64(a.ExpireAfter), int64(a.KeepArchive), a.TransferCap) < 0 {
+		return errors.New("idle_freeze, busy_hold, expire_after, keep_archive and transfer_cap cannot be negative")
 	}
 	a.settings = gateway.Settings{
+		APIOrigin:  a.APIURL,
 		AdminToken: strings.TrimSpace(expand(a.AdminToken, "")),
 		Monitors:   a.Monitors,
 		Boxes: box.Settings{
 			Runtime:     a.runtime,
 			Domain:      domain,
 			IdleFreeze:  cmp.Or(time.Duration(a.IdleFreeze), 10*time.Minute),
+			BusyHold:    cmp.Or(time.Duration(a.BusyHold), time.Hour),
 			ExpireAfter: cmp.Or(time.Duration(a.ExpireAfter), 24*time.Hour),
 			KeepArchive: cmp.Or(time.Duration(a.KeepArchive), 7*24*time.Hour),
 			TransferCap: cmp.Or(a.TransferCap, 6<<20),
@@ -166,7 +172,7 @@ func (a *App) Start() error {
 	if a.settings.AdminToken == "" {
 		tokenSource = filepath.Join(a.dataDir, "admin.token")
 		var err error
-		if a.settings.AdminToken, err = auth.OperatorSecret(tokenSource); err != nil {
+		if a.settings.AdminToken, err = auth.SecretInFile(tokenSource); err != nil {
 			return err
 		}
 	} else if len(a.settings.AdminToken) < 16 {

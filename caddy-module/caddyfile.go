@@ -54,6 +54,7 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 		{"admin_token {env.BOXGATE_ADMIN_TOKEN}", once, a.parseAdminToken},
 		{"runtime local", once, a.parseRuntime},
 		{"idle_freeze 10m", once, value(&a.IdleFreeze, parseDuration)},
+		{"busy_hold 1h", once, value(&a.BusyHold, parseDuration)},
 		{"expire_after 24h", once, value(&a.ExpireAfter, parseDuration)},
 		{"keep_archive 7d", once, value(&a.KeepArchive, parseDuration)},
 		{"transfer_cap 6MiB", once, value(&a.TransferCap, parseSize)},
@@ -113,7 +114,7 @@ func (a *App) parsePolicy(d *caddyfile.Dispenser) error {
 		return fmt.Errorf("%w; a relative path starts where caddy runs, and make build builds the shipped policies", err)
 	}
 	return parseBlock(d, "policy", []option{
-		{"fuel 100000000", once, value(&p.Fuel, parseCount[int64])},
+		{"fuel 250000000", once, value(&p.Fuel, parseCount[int64])},
 		{"memory 64MiB", once, value(&p.Memory, parseSize)},
 		{anyName + " value", repeatable, func(d *caddyfile.Dispenser) error {
 			name := d.Val()

@@ -3,12 +3,14 @@ package caddymodule
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/web"
 )
 
 func init() {
@@ -40,7 +42,7 @@ func passOn(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, fall
 	return err
 }
 
-// APIHandler serves the REST API. Other paths go to the next handler.
+// APIHandler serves the REST API and the sign-in page. Other paths go to the next handler.
 type APIHandler struct{ face }
 
 // CaddyModule implements [caddy.Module].
@@ -49,19 +51,36 @@ func (*APIHandler) CaddyModule() caddy.ModuleInfo {
 }
 
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	if !api.Serves(r.URL.Path) {
+	signingIn := r.URL.Path == web.SignInPath
+	if !signingIn && !api.Serves(r.URL.Path) {
 		return passOn(w, r, next, api.NoRoute(r))
 	}
-	if g, ok := h.app.gateway(); ok {
-		g.REST.ServeHTTP(w, r)
-	} else {
+	switch g, ok := h.app.gateway(); {
+	case !ok:
 		errNotStarted.WriteJSON(w)
+	case signingIn:
+		g.SignIn.ServeHTTP(w, r)
+	default:
+		g.REST.ServeHTTP(w, r)
 	}
 	return nil
 }
 
 // BoxesHandler serves the hosts under box_url. Other hosts go to the next handler.
-type BoxesHandler struct{ face }
+type BoxesHandler struct {
+	face
+	accessLog accessLog
+}
+
+// Provision implements [caddy.Provisioner].
+func (h *BoxesHandler) Provision(ctx caddy.Context) (err error) {
+	if err := h.face.Provision(ctx); err != nil {
+		return err
+	}
+	server := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
+	h.accessLog, err = newAccessLog(ctx, server.Logs, h.app.settings.Boxes.Domain.Suffix)
+	return err
+}
 
 // CaddyModule implements [caddy.Module].
 func (*BoxesHandler) CaddyModule() caddy.ModuleInfo {
@@ -73,6 +92,11 @@ func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next ca
 	if !ok {
 		errNotStarted.WriteJSON(w)
 		return nil
+	}
+	if h.accessLog != nil {
+		if host, path, ok := g.Edge.Describe(r); ok {
+			defer h.accessLog.write(w, r, host, path, time.Now())
+		}
 	}
 	clientIP, _ := caddyhttp.GetVar(r.Context(), caddyhttp.ClientIPVarKey).(string)
 	if g.Edge.Serve(w, r, clientIP) {

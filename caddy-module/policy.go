@@ -24,7 +24,7 @@ type Policy struct {
 	// Settings are given to the module as it starts.
 	Settings map[string][]string `json:"settings,omitempty"`
 
-	// Fuel bounds the work of one decision. Default: see docs/policies.md
+	// Fuel bounds the work of one decision. Default: 250 million
 	Fuel int64 `json:"fuel,omitempty"`
 
 	// Memory bounds each instance of the module, in bytes. Default: 64 MiB

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"sync"
 
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
@@ -72,6 +73,11 @@ var listBoxes = operation[listInput, BoxPage]{
 	roles: everyone,
 	run: func(_ context.Context, c call, in *listInput) (BoxPage, error) {
 		boxes, next := c.Fleet.List(c.who.Team, in.State, in.After, in.Limit)
+		var looking sync.WaitGroup
+		for _, b := range boxes {
+			looking.Go(b.RefreshPorts)
+		}
+		looking.Wait()
 		page := BoxPage{Boxes: []Box{}, Next: next}
 		for _, b := range boxes {
 			page.Boxes = append(page.Boxes, c.describe(b))
@@ -84,7 +90,7 @@ var getBox = operation[BoxRef, Box]{
 	name: "getBox", summary: "Look at a box, without waking it",
 	method: http.MethodGet, path: "/v1/boxes/{id}",
 	roles: everyone,
-	run:   onBox(func(call) error { return nil }),
+	run:   onBox(func(c call) error { c.box.RefreshPorts(); return nil }),
 }
 
 var stopBox = operation[BoxRef, Box]{

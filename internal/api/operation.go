@@ -120,7 +120,8 @@ type entry interface{ serveREST(*rest) }
 
 // operations is the whole API.
 var operations = []entry{
-	createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, declareService, takeOver, handBack,
+	createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, takeOver, handBack,
+	declareService, rotateKey, removeService,
 	execCommand, getResult, uploadFile, downloadFile,
 	requestReview, finishReview, getReport,
 	issueToken, listTokens, revokeToken,

@@ -24,3 +24,27 @@ var declareService = operation[declareInput, box.ServiceStatus]{
 		return c.box.Declare(ctx, in.Body)
 	},
 }
+
+type serviceInput struct {
+	BoxRef
+	Name string `path:"name"`
+}
+
+var rotateKey = operation[serviceInput, box.ServiceStatus]{
+	name: "rotateKey", summary: "Give a service a new URL, and end the old one's connections",
+	method: http.MethodPost, path: "/v1/boxes/{id}/services/{name}/rotate",
+	roles: agents, changes: always[serviceInput],
+	run: func(_ context.Context, c call, in *serviceInput) (box.ServiceStatus, error) {
+		return c.box.RotateKey(in.Name)
+	},
+}
+
+var removeService = operation[serviceInput, Box]{
+	name: "removeService", summary: "End a service: its URL, its connections and its command",
+	method: http.MethodDelete, path: "/v1/boxes/{id}/services/{name}",
+	roles: agents, changes: always[serviceInput],
+	run: func(ctx context.Context, c call, in *serviceInput) (Box, error) {
+		err := c.box.RemoveService(ctx, in.Name)
+		return c.describe(c.box), err
+	},
+}

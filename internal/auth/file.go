@@ -11,8 +11,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 )
 
-// OperatorSecret returns the secret in a file, and makes one if there is no file.
-func OperatorSecret(path string) (string, error) {
+// SecretInFile returns the secret in a file, and makes one if there is no file.
+func SecretInFile(path string) (string, error) {
 	content, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		secret := newSecret()

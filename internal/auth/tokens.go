@@ -1,6 +1,7 @@
 package auth
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"fmt"
@@ -34,27 +35,57 @@ type digest = [sha256.Size]byte
 
 // Tokens issues, checks and revokes credentials.
 type Tokens struct {
-	store    Store
-	operator atomic.Pointer[digest]
-	byHash   sync.Map // digest to Token
+	store      Store
+	signingKey []byte
+	operator   atomic.Pointer[Token]
+	byHash     sync.Map // digest to Token
+	byID       sync.Map // id to Token
 }
 
-// Load reads the tokens from store.
-func Load(store Store) (*Tokens, error) {
+// Load reads the tokens from store. signingKey is the secret behind passes.
+func Load(store Store, signingKey string) (*Tokens, error) {
 	stored, err := store.Tokens()
 	if err != nil {
 		return nil, fmt.Errorf("reading the tokens: %w", err)
 	}
-	t := &Tokens{store: store}
-	t.operator.Store(new(digest))
+	t := &Tokens{store: store, signingKey: []byte(signingKey)}
+	t.SetOperator(newSecret()) // nobody's, until the real one is set
 	for _, token := range stored {
-		t.byHash.Store(digest(token.Hash), token)
+		t.index(token)
 	}
 	return t, nil
 }
 
+func (t *Tokens) index(token Token) {
+	t.byHash.Store(digest(token.Hash), token)
+	t.byID.Store(token.ID, token)
+}
+
+func (t *Tokens) find(id string) (Token, bool) {
+	if id == operator.ID {
+		return *t.operator.Load(), true
+	}
+	found, _ := t.byID.Load(id)
+	token, ok := found.(Token)
+	return token, ok
+}
+
+func hash(secret string) []byte { return new(sha256.Sum256([]byte(secret)))[:] }
+
 // SetOperator makes secret the gateway's own admin token, in place of any other.
-func (t *Tokens) SetOperator(secret string) { t.operator.Store(new(sha256.Sum256([]byte(secret)))) }
+func (t *Tokens) SetOperator(secret string) {
+	t.operator.Store(&Token{Identity: operator, Hash: hash(secret)})
+}
+
+func (t *Tokens) holder(secret string) (Identity, bool) {
+	hashed := hash(secret)
+	if bytes.Equal(hashed, t.operator.Load().Hash) {
+		return operator, true
+	}
+	found, _ := t.byHash.Load(digest(hashed))
+	token, ok := found.(Token)
+	return token.Identity, ok
+}
 
 // Authenticate returns who holds secret.
 func (t *Tokens) Authenticate(secret string) (Identity, error) {
@@ -62,14 +93,16 @@ func (t *Tokens) Authenticate(secret string) (Identity, error) {
 	if secret == "" {
 		return Identity{}, problem.Unauthenticated.New(hint, "the request has no token")
 	}
-	hash := sha256.Sum256([]byte(secret))
-	if hash == *t.operator.Load() {
-		return operator, nil
-	}
-	if token, ok := t.byHash.Load(hash); ok {
-		return token.(Token).Identity, nil
+	if who, ok := t.holder(secret); ok {
+		return who, nil
 	}
 	return Identity{}, problem.Unauthenticated.New(hint, "the token is unknown, or was revoked")
+}
+
+// Recognises reports whether secret is a token of this gateway's.
+func (t *Tokens) Recognises(secret string) bool {
+	_, ok := t.holder(secret)
+	return ok
 }
 
 // Issue makes a token for holder, in the issuer's team unless holder names one.
@@ -80,12 +113,11 @@ func (t *Tokens) Issue(issuer, holder Identity) (token Token, secret string, err
 		return Token{}, "", problem.Forbidden.New("Use the gateway's own admin token.", "an admin of team %s cannot make tokens for team %s", issuer.Team, holder.Team)
 	}
 	secret = newSecret()
-	hash := sha256.Sum256([]byte(secret))
-	token = Token{Identity: holder, Hash: hash[:], CreatedAt: time.Now().UTC()}
+	token = Token{Identity: holder, Hash: hash(secret), CreatedAt: time.Now().UTC()}
 	if err := t.store.PutToken(token); err != nil {
 		return Token{}, "", err
 	}
-	t.byHash.Store(hash, token)
+	t.index(token)
 	return token, secret, nil
 }
 
@@ -93,7 +125,7 @@ func newSecret() string { return secretPrefix + ident.Key() }
 
 // List returns the tokens that who manages, oldest first.
 func (t *Tokens) List(who Identity) (tokens []Token) {
-	for _, token := range t.byHash.Range {
+	for _, token := range t.byID.Range {
 		if who.manages(token.(Token).Team) {
 			tokens = append(tokens, token.(Token))
 		}
@@ -104,14 +136,14 @@ func (t *Tokens) List(who Identity) (tokens []Token) {
 
 // Revoke ends a token at once.
 func (t *Tokens) Revoke(who Identity, id string) error {
-	for _, token := range t.List(who) {
-		if token.ID == id {
-			if err := t.store.DeleteToken(id); err != nil {
-				return err
-			}
-			t.byHash.Delete(digest(token.Hash))
-			return nil
-		}
+	token, ok := t.find(id)
+	if !ok || token.Identity == operator || !who.manages(token.Team) {
+		return problem.NotFound.New("GET /v1/tokens lists them.", "there is no token %.40q", id)
 	}
-	return problem.NotFound.New("GET /v1/tokens lists them.", "there is no token %.40q", id)
+	if err := t.store.DeleteToken(id); err != nil {
+		return err
+	}
+	t.byHash.Delete(digest(token.Hash))
+	t.byID.Delete(id)
+	return nil
 }

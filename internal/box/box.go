@@ -54,6 +54,7 @@ type Box struct {
 	fleet *Fleet
 	log   *slog.Logger
 	usage
+	survey
 
 	record atomic.Pointer[Record]
 	saving sync.Mutex // orders changes to record; held across the disk write, so a wake never takes it

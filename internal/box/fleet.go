@@ -19,6 +19,7 @@ type Settings struct {
 	Runtime     Runtime
 	Domain      Domain
 	IdleFreeze  time.Duration
+	BusyHold    time.Duration // how long after a box's last use a working job may keep it awake
 	ExpireAfter time.Duration
 	KeepArchive time.Duration
 	TransferCap int64
@@ -69,6 +70,8 @@ func Load(store Store, settings Settings, log *slog.Logger) (*Fleet, error) {
 				b.setState(Ready)
 			}
 			b.power.Unlock()
+		} else {
+			b.ports.Store(nil)
 		}
 	}
 	return f, nil

@@ -87,6 +87,7 @@ func (b *Box) follow(instance Instance) {
 		if b.instance == instance {
 			b.log.Warn("the box's processes ended; its next use starts it again", "cause", instance.Err())
 			b.disconnect()
+			b.ports.Store(nil)
 			b.setState(Frozen)
 		}
 	}()
@@ -130,6 +131,7 @@ func (b *Box) freezeAfter(idle time.Duration) error {
 
 func (b *Box) suspend() error {
 	b.live.Store(nil)
+	b.notePorts()
 	b.setState(Frozen) // even after a failure, since the next use must resume it
 	for _, route := range b.currentRoutes() {
 		b.fleet.OnSleep(route)

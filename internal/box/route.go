@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"github.com/boxgate/boxgate/internal/ident"
 )
 
 // A RouteKind says what a host under the box domain leads to.
@@ -21,6 +23,8 @@ const (
 type Route struct {
 	Target
 	Box *Box
+	// Label is the host's first label. Name is the same without the key, and so can be shown.
+	Label, Name string
 	// LocalHost and LocalOrigin are the port's address from inside the box.
 	LocalHost, LocalOrigin string
 
@@ -30,9 +34,10 @@ type Route struct {
 
 // A Target is where a route leads, and how.
 type Target struct {
-	Kind RouteKind
-	Port int // zero in the scene of a box that has no web service
-	Host HostMode
+	Kind   RouteKind
+	Port   int // zero in the scene of a box that has no web service
+	Access Access
+	Host   HostMode
 }
 
 // Life ends when the route is revoked or the gateway closes. Its connections must end with it.
@@ -53,6 +58,16 @@ func (b *Box) Route(label string) *Route {
 	return nil
 }
 
+// RouteNamed returns the box's route with that name, or nil.
+func (b *Box) RouteNamed(name string) *Route {
+	for _, route := range b.currentRoutes() {
+		if route.Name == name {
+			return route
+		}
+	}
+	return nil
+}
+
 type frame struct {
 	key  string
 	port int
@@ -60,7 +75,7 @@ type frame struct {
 
 func (r *Record) serviceLabel(s Service) string { return s.Name + "-" + r.ID + "-" + s.Key }
 func (r *Record) sceneLabel() string            { return r.ID + "-" + r.SceneKey }
-func (r *Record) frameLabel(key string) string  { return "frame-" + r.ID + "-" + key }
+func (r *Record) frameLabel(key string) string  { return r.ID + "-frame-" + key }
 
 // OpenFrame gives a port a further host for a review page to frame, in place of any earlier one.
 func (b *Box) OpenFrame(key string, port int) { b.setFrame(frame{key, port}) }
@@ -98,7 +113,9 @@ func (b *Box) publishRoutes() {
 	b.routing.Lock()
 	defer b.routing.Unlock()
 	record := b.record.Load()
-	target := func(kind RouteKind, s Service) Target { return Target{Kind: kind, Port: s.Port, Host: s.Host} }
+	target := func(kind RouteKind, s Service) Target {
+		return Target{Kind: kind, Port: s.Port, Access: s.Access, Host: s.Host}
+	}
 
 	want := map[string]Target{record.sceneLabel(): {Kind: SceneRoute}}
 	for _, s := range slices.Backward(record.Services) {
@@ -121,7 +138,7 @@ func (b *Box) replaceRoutes(want map[string]Target) {
 		route := b.routes[label]
 		if route == nil || route.Target != target {
 			local := "localhost:" + strconv.Itoa(target.Port)
-			route = &Route{Target: target, Box: b, LocalHost: local, LocalOrigin: "http://" + local}
+			route = &Route{Target: target, Box: b, Label: label, Name: label[:len(label)-len("-")-ident.KeyLength], LocalHost: local, LocalOrigin: "http://" + local}
 			route.life, route.revoke = context.WithCancel(b.fleet.life)
 			b.fleet.routes.Store(label, route)
 		}

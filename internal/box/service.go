@@ -2,12 +2,10 @@ package box
 
 import (
 	"cmp"
-	"context"
 	"regexp"
 	"slices"
 	"strconv"
 
-	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/ident"
 	"github.com/boxgate/boxgate/internal/problem"
 )
@@ -27,6 +25,15 @@ const (
 	ExposeDeclared Expose = "declared"
 )
 
+// Access says who may use a service's URL.
+type Access string
+
+// The values of Access.
+const (
+	Public  Access = "public"  // anyone who has the URL
+	Private Access = "private" // and is of the box's team
+)
+
 // HostMode says what an app is told of the address that it was reached by.
 type HostMode string
 
@@ -38,12 +45,13 @@ const (
 
 // A Service is a named port of a box.
 type Service struct {
-	Name string   `json:"name"`
-	Port int      `json:"port"`
-	Key  string   `json:"key,omitempty"` // the secret in its URL
-	Cmd  string   `json:"cmd,omitempty"`
-	Cwd  string   `json:"cwd,omitempty"`
-	Host HostMode `json:"host"`
+	Name   string   `json:"name"`
+	Port   int      `json:"port"`
+	Key    string   `json:"key,omitempty"` // the secret in its URL
+	Cmd    string   `json:"cmd,omitempty"`
+	Cwd    string   `json:"cwd,omitempty"`
+	Access Access   `json:"access"`
+	Host   HostMode `json:"host"`
 }
 
 // Web reports whether the service has a URL.
@@ -53,12 +61,13 @@ func (s Service) execID() string { return "service-" + s.Name }
 
 // A Declaration makes a service, or changes the fields that it gives of an existing one.
 type Declaration struct {
-	Port int      `json:"port" minimum:"1" maximum:"65535"`
-	Name string   `json:"name,omitempty" doc:"Default: the service on that port, or a new one named web-<port>"`
-	Web  *bool    `json:"web,omitempty" doc:"Whether it has a URL. Default: true without a name, false for a new service with one"`
-	Cmd  *string  `json:"cmd,omitempty" doc:"A command that is started, and started again whenever it ends"`
-	Cwd  *string  `json:"cwd,omitempty"`
-	Host HostMode `json:"host,omitempty" enum:"local,preserve" doc:"With preserve, the app sees its public host and origin instead of localhost"`
+	Port   int      `json:"port" minimum:"1" maximum:"65535"`
+	Name   string   `json:"name,omitempty" doc:"Default: the service on that port, or a new one named web-<port>"`
+	Web    *bool    `json:"web,omitempty" doc:"Whether it has a URL. Default: true without a name, false for a new service with one"`
+	Cmd    *string  `json:"cmd,omitempty" doc:"A command that is started, and started again whenever it ends"`
+	Cwd    *string  `json:"cwd,omitempty"`
+	Access Access   `json:"access,omitempty" enum:"public,private" doc:"With private, the URL also needs a token or sign-in of the box's team"`
+	Host   HostMode `json:"host,omitempty" enum:"local,preserve" doc:"With preserve, the app sees its public host and origin instead of localhost"`
 }
 
 var (
@@ -82,15 +91,15 @@ func (r *Record) declare(d Declaration) (Service, error) {
 	case onDemandName.MatchString(d.Name) && d.Name != onDemand:
 		return Service{}, problem.Invalid.New("Choose another name.", "name: %s is kept for the port that it names", d.Name)
 	}
-	i := slices.IndexFunc(r.Services, func(s Service) bool { return s.Name == d.Name })
+	i := r.indexOfService(d.Name)
 	if i < 0 {
 		if i = len(r.Services); i == maxServices {
 			return Service{}, problem.Invalid.New("Reuse one of them.", "services: a box can have %d", maxServices)
 		}
-		r.Services = append(r.Services, Service{Name: d.Name, Host: HostLocal})
+		r.Services = append(r.Services, Service{Name: d.Name, Access: Public, Host: HostLocal})
 	}
 	s := &r.Services[i]
-	s.Port, s.Host = d.Port, cmp.Or(d.Host, s.Host)
+	s.Port, s.Access, s.Host = d.Port, cmp.Or(d.Access, s.Access), cmp.Or(d.Host, s.Host)
 	s.Cmd, s.Cwd = *cmp.Or(d.Cmd, &s.Cmd), *cmp.Or(d.Cwd, &s.Cwd)
 	if d.Web != nil && !*d.Web {
 		s.Key = ""
@@ -98,6 +107,10 @@ func (r *Record) declare(d Declaration) (Service, error) {
 		s.Key = ident.Key()
 	}
 	return *s, checkCommand(s.Cmd, s.Cwd)
+}
+
+func (r *Record) indexOfService(name string) int {
+	return slices.IndexFunc(r.Services, func(s Service) bool { return s.Name == name })
 }
 
 // serviceOn returns the first service on a port, a web service if there is one.
@@ -108,68 +121,4 @@ func (r *Record) serviceOn(port int) (found Service, ok bool) {
 		}
 	}
 	return found, ok
-}
-
-// Preview returns the service as d would leave it, and changes nothing.
-func (b *Box) Preview(d Declaration) (Service, error) {
-	scratch := Record{Services: slices.Clone(b.record.Load().Services)}
-	return scratch.declare(d)
-}
-
-// Declare makes or changes a service, and starts its command.
-func (b *Box) Declare(ctx context.Context, d Declaration) (ServiceStatus, error) {
-	lease, err := b.Use(ForOperation)
-	if err != nil {
-		return ServiceStatus{}, err
-	}
-	defer lease.End()
-	var service Service
-	err = b.edit(func(r *Record) (err error) {
-		if service, err = r.declare(d); err != nil {
-			return err
-		}
-		return r.checkExposable(service, lease.link)
-	})
-	if err != nil {
-		return ServiceStatus{}, err
-	}
-	// What is stored must reach the box, whether or not the caller stays.
-	return b.serviceStatus(service), b.explain(b.supervise(context.WithoutCancel(ctx), lease.link))
-}
-
-func (r *Record) checkExposable(s Service, l *link) error {
-	const hint = `Start a new box that declares the service with "web": true.`
-	switch {
-	case !s.Web() || r.Declared[s.Name] == s.Port:
-		return nil
-	case r.Expose == ExposeDeclared:
-		return problem.CannotExposePort.New(hint, `box %s cannot give port %d a URL: it was started with "expose": "declared"`, r.ID, s.Port)
-	case !l.can(wire.CanExposePorts):
-		return problem.CannotExposePort.New(hint, "box %s cannot give port %d a URL: its boxd serves only the ports declared at its start", r.ID, s.Port)
-	}
-	return nil
-}
-
-// superviseOnce tells a new link's daemon its services. The caller holds b.power.
-func (b *Box) superviseOnce() error {
-	if b.link.supervising.Load() {
-		return nil
-	}
-	return b.supervise(b.fleet.life, b.link)
-}
-
-func (b *Box) supervise(ctx context.Context, l *link) error {
-	b.supervising.Lock()
-	defer b.supervising.Unlock()
-	want := wire.Supervised{Services: map[string]wire.Service{}}
-	for _, s := range b.record.Load().Services {
-		if s.Cmd != "" {
-			env := b.environment(map[string]string{"PORT": strconv.Itoa(s.Port)})
-			want.Services[s.execID()] = wire.Service{Command: wire.Command{Script: s.Cmd, Dir: s.Cwd, Env: env}, Port: s.Port}
-		}
-	}
-	_, err := call(ctx, l, wire.Supervise, want)
-	l.supervising.Store(err == nil)
-	b.servicesAt.Store(int64(b.fleet.clock.now()))
-	return err
 }

@@ -19,6 +19,7 @@ type Status struct {
 	Holds           []HoldStatus      `json:"holds,omitempty" doc:"Who has taken it over"`
 	SceneURL        string            `json:"sceneUrl" doc:"Opens the box's first web service"`
 	Services        []ServiceStatus   `json:"services"`
+	Ports           []int             `json:"ports" doc:"The TCP ports that are listening in the box"`
 	Expose          Expose            `json:"expose"`
 	Limits          Limits            `json:"limits" doc:"Only those that are in force"`
 	CreatedAt       time.Time         `json:"createdAt"`
@@ -31,7 +32,7 @@ type Status struct {
 // A FreezeStatus says when a box will freeze, or why it will not.
 type FreezeStatus struct {
 	At        *time.Time `json:"at" doc:"Null unless the box is ready and nothing holds it awake"`
-	BlockedBy []string   `json:"blockedBy"`
+	BlockedBy []string   `json:"blockedBy" doc:"Any of command, traffic, operation, takeover and cpu"`
 }
 
 // A HoldStatus is what callers see of a [Hold].
@@ -47,6 +48,7 @@ type ServiceStatus struct {
 	Port   int      `json:"port"`
 	Web    bool     `json:"web"`
 	URL    string   `json:"url" doc:"Empty unless web is true"`
+	Access Access   `json:"access"`
 	Host   HostMode `json:"host"`
 	Cmd    string   `json:"cmd,omitempty"`
 	Cwd    string   `json:"cwd,omitempty"`
@@ -65,6 +67,7 @@ func (b *Box) Status() Status {
 		Reason:     condition.failure,
 		SceneURL:   settings.Domain.Origin(record.sceneLabel()),
 		Services:   []ServiceStatus{},
+		Ports:      []int{},
 		Expose:     record.Expose,
 		CreatedAt:  record.CreatedAt.UTC(),
 		LastUsedAt: time.Unix(0, b.lastUsedAt.Load()).UTC(),
@@ -82,6 +85,7 @@ func (b *Box) Status() Status {
 		status.Takeover = true
 		status.Holds = append(status.Holds, HoldStatus{By: hold.Name, Since: hold.Since.UTC(), Until: clock.when(hold.Until)})
 	}
+	status.Ports = append(status.Ports, b.knownPorts()...)
 	lastUsed := time.Duration(b.lastUsed.Load())
 	status.Limits, status.StopsAt = condition.limits, new(clock.when(lastUsed+settings.ExpireAfter))
 	if status.State == Ready {
@@ -99,11 +103,14 @@ func (b *Box) awakeFor() []string {
 	if lastFlow > 0 && b.fleet.clock.now()-lastFlow < flowWindow && !slices.Contains(reasons, traffic) {
 		reasons = append(reasons, traffic)
 	}
+	if b.working() {
+		reasons = append(reasons, "cpu")
+	}
 	return reasons
 }
 
 func (b *Box) serviceStatus(s Service) ServiceStatus {
-	status := ServiceStatus{Name: s.Name, Port: s.Port, Web: s.Web(), URL: b.serviceURL(s), Host: s.Host, Cmd: s.Cmd, Cwd: s.Cwd}
+	status := ServiceStatus{Name: s.Name, Port: s.Port, Web: s.Web(), URL: b.serviceURL(s), Access: s.Access, Host: s.Host, Cmd: s.Cmd, Cwd: s.Cwd}
 	if s.Cmd != "" {
 		status.ExecID = s.execID()
 	}

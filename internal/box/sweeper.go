@@ -3,6 +3,7 @@ package box
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/problem"
@@ -50,8 +51,8 @@ func (b *Box) dueChore() func() error {
 	case len(b.blockers()) > 0:
 	case b.idleFor() >= settings.ExpireAfter:
 		return func() error { return b.Stop(fmt.Sprintf("it was not used for %v", settings.ExpireAfter)) }
-	case b.State() == Ready && b.idleFor() >= b.idleFreeze():
-		return func() error { return b.freezeAfter(b.idleFreeze()) }
+	case b.State() == Ready:
+		return b.idleChore()
 	}
 	return nil
 }
@@ -83,7 +84,7 @@ func (f *Fleet) tend(b *Box, chore func() error) {
 func (f *Fleet) saveActivity(evenIfUnchanged bool) {
 	changed, boxes := map[string]Activity{}, []*Box(nil)
 	for b := range f.All() {
-		if activity := b.activity(); activity != b.saved && b.State() != Starting {
+		if activity := b.activity(); !reflect.DeepEqual(activity, b.saved) && b.State() != Starting {
 			changed[b.ID()], boxes = activity, append(boxes, b)
 		}
 	}

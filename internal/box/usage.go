@@ -48,6 +48,7 @@ type Activity struct {
 	LastUsed   time.Duration `json:"lastUsed"` // uptime
 	LastUsedAt int64         `json:"lastUsedAt"`
 	Frozen     bool          `json:"frozen,omitempty"`
+	Ports      []int         `json:"ports,omitempty"`
 }
 
 // A Lease keeps a box awake until it ends.
@@ -132,11 +133,12 @@ func (b *Box) awaitQuiet(deadline time.Time) {
 }
 
 func (b *Box) activity() Activity {
-	return Activity{time.Duration(b.lastUsed.Load()), b.lastUsedAt.Load(), b.State() != Ready}
+	return Activity{time.Duration(b.lastUsed.Load()), b.lastUsedAt.Load(), b.State() != Ready, b.knownPorts()}
 }
 
 func (b *Box) restoreActivity(a Activity) {
 	b.saved = a
+	b.ports.Store(&a.Ports)
 	b.lastUsed.Store(int64(a.LastUsed))
 	b.lastUsedAt.Store(a.LastUsedAt)
 }

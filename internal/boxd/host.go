@@ -3,6 +3,7 @@ package boxd
 import (
 	"os"
 	"syscall"
+	"time"
 )
 
 // A Host starts and signals processes in the way that suits its system.
@@ -16,6 +17,11 @@ type Host interface {
 	// Calling either twice is harmless.
 	Suspend() error
 	Resume() error
+	// Listening returns the TCP ports that are open, in order.
+	Listening() ([]int, error)
+	// CPUTime returns a running total of the processor time used, except by
+	// the given processes and all that they started.
+	CPUTime(except []int) (time.Duration, error)
 }
 
 // A Program is what a [Host] starts.

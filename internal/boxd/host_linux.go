@@ -20,6 +20,7 @@ type namespaceHost struct {
 	spawnerArgs []string
 
 	suspension
+	cpuMeter
 
 	mu         sync.Mutex // guards all below; held across a spawn, so that a child is known before it is reaped
 	spawner    *wire.Stream

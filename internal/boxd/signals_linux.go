@@ -51,16 +51,26 @@ func (s *suspension) Resume() error {
 // KillTree ends the session that pid leads, and all that descends from its
 // members. They are stopped first, so that none can slip away by forking.
 func (*namespaceHost) KillTree(pid int) {
-	members := map[int]bool{}
+	var members []int
+	inTree := inTrees(pid)
 	_, _ = stopAll(func(p procfs.ProcStat) bool {
-		members[p.PID] = members[p.PID] || p.Session == pid || members[p.PPID]
-		return members[p.PID]
-	})
-	_ = syscall.Kill(-pid, syscall.SIGKILL)
-	for member, is := range members {
-		if is {
-			_ = syscall.Kill(member, syscall.SIGKILL)
+		if inTree(p) {
+			members = append(members, p.PID)
 		}
+		return inTree(p)
+	})
+	for _, member := range append(members, -pid) {
+		_ = syscall.Kill(member, syscall.SIGKILL)
+	}
+}
+
+// inTrees returns a test for the members of the leaders' sessions and their
+// descendants. It must be shown parents before their children.
+func inTrees(leaders ...int) func(procfs.ProcStat) bool {
+	members := map[int]bool{}
+	return func(p procfs.ProcStat) bool {
+		members[p.PID] = members[p.PID] || members[p.PPID] || slices.Contains(leaders, p.Session)
+		return members[p.PID]
 	}
 }
 

@@ -23,6 +23,7 @@ type supervisor struct {
 
 type service struct {
 	spec          atomic.Pointer[wire.Service]
+	pid           atomic.Int64 // of its latest run
 	stop, stopped chan struct{}
 }
 
@@ -53,12 +54,22 @@ func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None,
 	return wire.None{}, nil
 }
 
+func (s *supervisor) pids() (pids []int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, svc := range s.running {
+		pids = append(pids, int(svc.pid.Load()))
+	}
+	return pids
+}
+
 // keepRunning starts a service again whenever p, which may be nil, has ended.
 func (s *supervisor) keepRunning(id string, svc *service, p *process) {
 	defer close(svc.stopped)
 	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
 		began := time.Now()
 		if p != nil {
+			svc.pid.Store(int64(p.pid))
 			select {
 			case <-p.done:
 			case <-svc.stop:

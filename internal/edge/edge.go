@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/review"
@@ -23,6 +24,8 @@ const pagePatience = 350 * time.Millisecond
 // An Edge is the handler of every host under the box domain.
 type Edge struct {
 	fleet    *box.Fleet
+	tokens   *auth.Tokens
+	signIn   *web.SignIn
 	share    http.Handler
 	log      *slog.Logger
 	monitors atomic.Pointer[Monitors]
@@ -30,8 +33,8 @@ type Edge struct {
 }
 
 // New returns the edge of a fleet that has not started. share serves the review pages.
-func New(fleet *box.Fleet, share http.Handler, log *slog.Logger) *Edge {
-	e := &Edge{fleet: fleet, share: share, log: log}
+func New(fleet *box.Fleet, tokens *auth.Tokens, signIn *web.SignIn, share http.Handler, log *slog.Logger) *Edge {
+	e := &Edge{fleet: fleet, tokens: tokens, signIn: signIn, share: share, log: log}
 	e.monitors.Store(&Monitors{})
 	fleet.OnSleep = func(route *box.Route) {
 		if p, ok := e.pools.Load(route); ok {
@@ -56,6 +59,7 @@ type visit struct {
 	r        *http.Request
 	route    *box.Route
 	domain   box.Domain
+	tokens   *auth.Tokens
 	clientIP string
 	passive  bool // it neither wakes the box nor keeps it awake
 	lease    box.Lease
@@ -75,7 +79,7 @@ func (e *Edge) Serve(w http.ResponseWriter, r *http.Request, clientIP string) (s
 	} else if route := e.fleet.Route(label); route == nil {
 		err = problem.UnknownLink()
 	} else {
-		err = e.proxy(visit{w: w, r: r, route: route, domain: domain, clientIP: clientIP})
+		err = e.proxy(visit{w: w, r: r, route: route, domain: domain, tokens: e.tokens, clientIP: clientIP})
 	}
 	// Written here, since Caddy would log a returned error with the host, which holds the key.
 	if err != nil && r.Context().Err() == nil {
@@ -84,7 +88,26 @@ func (e *Edge) Serve(w http.ResponseWriter, r *http.Request, clientIP string) (s
 	return true
 }
 
+// Describe returns a request's host and path without their secrets, for a log.
+// It reports false for a host outside the box domain.
+func (e *Edge) Describe(r *http.Request) (host, path string, ok bool) {
+	domain := e.fleet.Settings().Domain
+	label, ok := domain.Label(r.Host)
+	if label == review.PageLabel {
+		id, _, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, "/"), "/")
+		return label + domain.Suffix, "/" + id, ok
+	}
+	name := "unknown"
+	if route := e.fleet.Route(label); route != nil {
+		name = route.Name
+	}
+	return name + domain.Suffix, r.URL.Path, ok // without the query, where apps put their own URLs
+}
+
 func (e *Edge) proxy(v visit) error {
+	if !e.admit(&v) {
+		return nil
+	}
 	if err := v.check(); err != nil {
 		return err
 	}

@@ -53,7 +53,9 @@ func (x *exchange) appendRequestHead(head []byte) []byte {
 			continue
 		}
 		for _, value := range values {
-			head = appendField(head, name, x.inward(name, value))
+			if value, keep := x.withoutCredentials(name, value); keep {
+				head = appendField(head, name, x.inward(name, value))
+			}
 		}
 	}
 	head = appendField(head, "Via", via[min(r.ProtoMajor, len(via)-1)])

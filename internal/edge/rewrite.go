@@ -28,16 +28,16 @@ func (x *exchange) mapOrigin() originMap {
 }
 
 // localOrigin returns the local form of an origin of this box, and "" for any other.
-func (x *exchange) localOrigin(origin string) string {
+func (v *visit) localOrigin(origin string) string {
 	scheme, host, _ := strings.Cut(origin, "://")
-	if scheme != x.domain.Scheme {
+	if scheme != v.domain.Scheme {
 		return ""
 	}
-	if strings.EqualFold(host, x.r.Host) {
-		return x.route.LocalOrigin
+	if strings.EqualFold(host, v.r.Host) {
+		return v.route.LocalOrigin
 	}
-	if label, ok := x.domain.Label(host); ok && origin == x.domain.Origin(label) {
-		if sibling := x.route.Box.Route(label); sibling != nil && sibling.Port != 0 {
+	if label, ok := v.domain.Label(host); ok && origin == v.domain.Origin(label) {
+		if sibling := v.route.Box.Route(label); sibling != nil && sibling.Port != 0 {
 			return sibling.LocalOrigin
 		}
 	}

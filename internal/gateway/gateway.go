@@ -23,6 +23,7 @@ import (
 // Settings are everything that a reload can change.
 type Settings struct {
 	Boxes      box.Settings
+	APIOrigin  string
 	AdminToken string
 	Policies   []guard.Policy
 	Monitors   edge.Monitors
@@ -30,8 +31,9 @@ type Settings struct {
 
 // A Gateway serves the boxes of one data directory.
 type Gateway struct {
-	REST http.Handler
-	Edge *edge.Edge
+	REST   http.Handler
+	SignIn *web.SignIn
+	Edge   *edge.Edge
 
 	parts         api.Gateway
 	store         *storage.Store
@@ -54,7 +56,11 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 		}
 	}()
 	parts := &g.parts
-	if parts.Tokens, err = auth.Load(g.store); err != nil {
+	signingKey, err := auth.SecretInFile(filepath.Join(dataDir, "signing.key"))
+	if err != nil {
+		return nil, err
+	}
+	if parts.Tokens, err = auth.Load(g.store, signingKey); err != nil {
 		return nil, err
 	}
 	if parts.Fleet, err = box.Load(g.store, boxes, log); err != nil {
@@ -64,7 +70,8 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 		return nil, err
 	}
 	g.REST = api.NewREST(parts)
-	g.Edge = edge.New(parts.Fleet, web.NewShare(parts.Desk, log), log)
+	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
+	g.Edge = edge.New(parts.Fleet, parts.Tokens, g.SignIn, web.NewShare(parts.Desk, log), log)
 	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
 		return nil, err
 	}
@@ -81,6 +88,7 @@ func (g *Gateway) Configure(s Settings) {
 	g.parts.Fleet.Configure(s.Boxes)
 	g.parts.Tokens.SetOperator(s.AdminToken)
 	g.parts.Guard.SetPolicies(s.Policies)
+	g.SignIn.SetAPIOrigin(s.APIOrigin)
 	g.Edge.SetMonitors(s.Monitors)
 }
 

@@ -15,6 +15,8 @@ type notice struct {
 	Title, Message, Hint string
 	Retries              bool
 	Draft                string // what the person had written, so that it is not lost
+	SignInURL            string
+	Framed               bool
 }
 
 // notices are the words for people, where those for programs would not do.
@@ -30,18 +32,17 @@ var notices = map[problem.Code]notice{
 
 // WriteProblem answers with a page if a browser asked, and otherwise with JSON.
 func WriteProblem(w http.ResponseWriter, r *http.Request, err *problem.Error) {
-	writeProblem(w, r, err, "")
+	writeNotice(w, r, err, notices[err.Code])
 }
 
-func writeProblem(w http.ResponseWriter, r *http.Request, err *problem.Error, draft string) {
+func writeNotice(w http.ResponseWriter, r *http.Request, err *problem.Error, page notice) {
 	keepPrivate(w.Header())
 	if !wantsHTML(r) {
 		err.WriteJSON(w)
 		return
 	}
-	page := notices[err.Code]
 	page.Title, page.Message, page.Hint = cmp.Or(page.Title, "That did not work"), err.Message, cmp.Or(page.Hint, err.Hint)
-	page.Retries, page.Draft = page.Retries && IsNavigation(r), draft
+	page.Retries = page.Retries && IsNavigation(r)
 	w.Header().Set("Content-Security-Policy", basePolicy)
 	err.WriteHeader(w, htmlType)
 	render(w, "notice.html", page)

@@ -42,7 +42,10 @@ func (s share) withReview(serve func(http.ResponseWriter, *http.Request, *review
 			err = serve(w, r, card)
 		}
 		if err != nil {
-			writeProblem(w, r, problem.From(err, s.log), r.PostForm.Get("text"))
+			refusal := problem.From(err, s.log)
+			page := notices[refusal.Code]
+			page.Draft = r.PostForm.Get("text")
+			writeNotice(w, r, refusal, page)
 		}
 	}
 }

@@ -28,6 +28,10 @@ const (
 	// Dial's reply is followed by the connected socket if the request asks for it
 	// to be passed. Otherwise the stream itself becomes the connection.
 	Dial Op[DialRequest, None] = "dial"
+	// Listening replies with the TCP ports that are open in the box.
+	Listening Op[None, []int] = "listening"
+	// JobTime replies with the processor time used so far by all but the supervised commands.
+	JobTime Op[None, time.Duration] = "jobTime"
 	// Suspend stops the box's processes with signals, for runtimes that cannot freeze.
 	Suspend Op[None, None] = "suspend"
 	// Resume continues the processes that [Suspend] stopped.

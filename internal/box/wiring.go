@@ -1,0 +1,120 @@
+package box
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/ident"
+	"github.com/boxgate/boxgate/internal/problem"
+)
+
+// Preview returns the service as d would leave it, and changes nothing.
+func (b *Box) Preview(d Declaration) (Service, error) {
+	scratch := Record{Services: slices.Clone(b.record.Load().Services)}
+	return scratch.declare(d)
+}
+
+// Declare makes or changes a service, and starts its command.
+func (b *Box) Declare(ctx context.Context, d Declaration) (ServiceStatus, error) {
+	lease, err := b.Use(ForOperation)
+	if err != nil {
+		return ServiceStatus{}, err
+	}
+	defer lease.End()
+	var service Service
+	err = b.edit(func(r *Record) (err error) {
+		if service, err = r.declare(d); err != nil {
+			return err
+		}
+		return r.checkExposable(service, lease.link)
+	})
+	if err != nil {
+		return ServiceStatus{}, err
+	}
+	// What is stored must reach the box, whether or not the caller stays.
+	return b.serviceStatus(service), b.explain(b.supervise(context.WithoutCancel(ctx), lease.link))
+}
+
+// RotateKey gives a web service a new URL, and ends the connections of the old
+// one. If the scene opens that service, the scene gets a new URL too.
+func (b *Box) RotateKey(name string) (status ServiceStatus, err error) {
+	err = b.editService(name, func(r *Record, i int) error {
+		if !r.Services[i].Web() {
+			return problem.Conflict.New(`Declare it with "web": true.`, "service %s has no URL", name)
+		}
+		if slices.IndexFunc(r.Services, Service.Web) == i {
+			r.SceneKey = ident.Key()
+		}
+		r.Services[i].Key = ident.Key()
+		status = b.serviceStatus(r.Services[i])
+		return nil
+	})
+	return status, err
+}
+
+// RemoveService ends a service's URL, its connections and its command.
+func (b *Box) RemoveService(ctx context.Context, name string) error {
+	// The URL ends first, and so even if the box cannot be woken.
+	err := b.editService(name, func(r *Record, i int) error {
+		r.Services = slices.Delete(r.Services, i, i+1)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	lease, err := b.Use(ForOperation)
+	if err != nil {
+		return err
+	}
+	defer lease.End()
+	return b.explain(b.supervise(context.WithoutCancel(ctx), lease.link))
+}
+
+func (b *Box) editService(name string, change func(r *Record, i int) error) error {
+	return b.edit(func(r *Record) error {
+		i := r.indexOfService(name)
+		if i < 0 {
+			return problem.NotFound.New("The box's status lists its services.", "box %s has no service %.40q", r.ID, name)
+		}
+		return change(r, i)
+	})
+}
+
+func (r *Record) checkExposable(s Service, l *link) error {
+	const hint = `Start a new box that declares the service with "web": true.`
+	switch {
+	case !s.Web() || r.Declared[s.Name] == s.Port:
+		return nil
+	case r.Expose == ExposeDeclared:
+		return problem.CannotExposePort.New(hint, `box %s cannot give port %d a URL: it was started with "expose": "declared"`, r.ID, s.Port)
+	case !l.can(wire.CanExposePorts):
+		return problem.CannotExposePort.New(hint, "box %s cannot give port %d a URL: its boxd serves only the ports declared at its start", r.ID, s.Port)
+	}
+	return nil
+}
+
+// superviseOnce tells a new link's daemon its services. The caller holds b.power.
+func (b *Box) superviseOnce() error {
+	if b.link.supervising.Load() {
+		return nil
+	}
+	return b.supervise(b.fleet.life, b.link)
+}
+
+func (b *Box) supervise(ctx context.Context, l *link) error {
+	b.supervising.Lock()
+	defer b.supervising.Unlock()
+	want := wire.Supervised{Services: map[string]wire.Service{}}
+	for _, s := range b.record.Load().Services {
+		if s.Cmd != "" {
+			env := b.environment(map[string]string{"PORT": strconv.Itoa(s.Port)})
+			want.Services[s.execID()] = wire.Service{Command: wire.Command{Script: s.Cmd, Dir: s.Cwd, Env: env}, Port: s.Port}
+		}
+	}
+	_, err := call(ctx, l, wire.Supervise, want)
+	l.supervising.Store(err == nil)
+	b.servicesAt.Store(int64(b.fleet.clock.now()))
+	return err
+}

@@ -1,0 +1,69 @@
+package boxd
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
+)
+
+// clockTick is the unit of the times in /proc on every architecture that Go supports.
+const clockTick = 10 * time.Millisecond
+
+// Listening returns the TCP ports that are open in the box's network namespace.
+func (*namespaceHost) Listening() ([]int, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return nil, err
+	}
+	var ports []int
+	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} { //nolint:staticcheck // netlink would add a library to every box
+		sockets, err := table()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a kernel may lack IPv6
+			return nil, err
+		}
+		for _, socket := range sockets {
+			if socket.St == unix.BPF_TCP_LISTEN {
+				ports = append(ports, int(socket.LocalPort))
+			}
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports), nil
+}
+
+// A cpuMeter adds up the processor time of processes that come and go.
+type cpuMeter struct {
+	mu    sync.Mutex // guards all below
+	last  map[processKey]int
+	total time.Duration
+}
+
+type processKey struct {
+	pid     int
+	started uint64
+}
+
+// CPUTime counts what each process has used since the call before, with the children that it has reaped.
+func (m *cpuMeter) CPUTime(except []int) (time.Duration, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	processes, err := parentsFirst()
+	if err != nil {
+		return 0, err
+	}
+	now, excepted := map[processKey]int{}, inTrees(except...)
+	for _, p := range processes {
+		if !excepted(p) {
+			key := processKey{p.PID, p.Starttime}
+			now[key] = int(p.UTime+p.STime) + p.CUTime + p.CSTime
+			m.total += time.Duration(now[key]-m.last[key]) * clockTick
+		}
+	}
+	m.last = now
+	return m.total, nil
+}
