@@ -22,28 +22,31 @@ const (
 	cpuPeriod = 100_000 // microseconds
 	// boxdThreads is room above the process limit, so that a box at its limit does not starve boxd.
 	boxdThreads = 64
+	// gatewayCgroup holds the gateway, beside its boxes. The systemd unit names it too.
+	gatewayCgroup = "boxgate-gateway"
 )
 
 // A cgroup is a directory of cgroup v2. The empty one stands for none.
 type cgroup string
 
-// delegated is the cgroup that the gateway was started in, if it may make others below it.
+// delegated is the cgroup that the gateway was given, if it may make others below it.
 var delegated = sync.OnceValue(func() cgroup {
 	own := ownCgroup()
-	if own == "" || unix.Access(string(own), unix.W_OK) != nil || unix.Access(own.file("cgroup.procs"), unix.W_OK) != nil {
+	top := cgroup(strings.TrimSuffix(string(own), "/"+gatewayCgroup)) // systemd may have put it aside already
+	if top == "" || unix.Access(string(top), unix.W_OK) != nil || unix.Access(top.file("cgroup.procs"), unix.W_OK) != nil {
 		return ""
 	}
 	// A cgroup that holds nothing else is the gateway's to arrange. Only one
 	// without processes can hand controllers down, so the gateway steps aside.
 	if self := strconv.Itoa(os.Getpid()); slices.Equal(own.read("cgroup.procs"), []string{self}) {
-		aside := cgroup(own.file("gateway"))
+		aside := cgroup(top.file(gatewayCgroup))
 		if os.MkdirAll(string(aside), 0o755) == nil && aside.write("cgroup.procs", self) == nil {
 			for _, controller := range []string{"memory", "cpu", "pids"} {
-				_ = own.write("cgroup.subtree_control", "+"+controller) // a box's status says which there are
+				_ = top.write("cgroup.subtree_control", "+"+controller) // a box's status says which there are
 			}
 		}
 	}
-	return own
+	return top
 })
 
 func ownCgroup() cgroup {
@@ -65,30 +68,51 @@ func ownCgroup() cgroup {
 
 // newCgroup makes a box's cgroup where it can, and returns the limits that will hold.
 func newCgroup(id string, want box.Limits) (cgroup, box.Limits, error) {
-	inForce := box.Limits{Processes: want.Processes} // the spawner's rlimit holds this one everywhere
 	parent := delegated()
 	if parent == "" {
-		return "", inForce, nil
+		return "", box.Limits{Processes: want.Processes}, nil
 	}
 	group := cgroup(parent.file("boxgate-" + id))
 	err := errors.Join(group.remove(), os.Mkdir(string(group), 0o755))
-	controllers := group.read("cgroup.controllers")
-	if slices.Contains(controllers, "memory") && want.MemoryBytes > 0 {
-		err = errors.Join(err, group.write("memory.max", strconv.FormatInt(want.MemoryBytes, 10)))
-		_ = group.write("memory.swap.max", "0") // absent where swap is not accounted
-		inForce.MemoryBytes = want.MemoryBytes
-	}
-	if slices.Contains(controllers, "cpu") && want.CPUs > 0 {
-		err = errors.Join(err, group.write("cpu.max", fmt.Sprintf("%d %d", int(want.CPUs*cpuPeriod), cpuPeriod)))
-		inForce.CPUs = want.CPUs
-	}
-	if slices.Contains(controllers, "pids") {
-		err = errors.Join(err, group.write("pids.max", strconv.Itoa(want.Processes+boxdThreads)))
-	}
-	if err != nil {
+	inForce, limitErr := group.limit(want)
+	if err = errors.Join(err, limitErr); err != nil {
 		return "", box.Limits{}, errors.Join(fmt.Errorf("making the box's cgroup: %w", err), group.remove())
 	}
 	return group, inForce, nil
+}
+
+// limit sets each limit that the cgroup has a controller for, and returns those that hold.
+func (c cgroup) limit(want box.Limits) (inForce box.Limits, err error) {
+	controllers := c.read("cgroup.controllers")
+	set := func(controller, value string) bool {
+		if !slices.Contains(controllers, controller) {
+			return false
+		}
+		writeErr := c.write(controller+".max", value)
+		err = errors.Join(err, writeErr)
+		return writeErr == nil
+	}
+	if want.MemoryBytes > 0 && set("memory", strconv.FormatInt(want.MemoryBytes, 10)) {
+		_ = c.write("memory.swap.max", "0") // absent where swap is not accounted
+		inForce.MemoryBytes = want.MemoryBytes
+	}
+	if want.CPUs > 0 && set("cpu", fmt.Sprintf("%d %d", int(want.CPUs*cpuPeriod), cpuPeriod)) {
+		inForce.CPUs = want.CPUs
+	}
+	set("pids", strconv.Itoa(want.Processes+boxdThreads))
+	inForce.Processes = want.Processes // the spawner's rlimit holds this one everywhere
+	return inForce, err
+}
+
+// restore sets a running box's limits again, and returns those that hold. A
+// cgroup loses them when its controllers go off, as they may between two gateways.
+func (c cgroup) restore(had box.Limits) box.Limits {
+	if c == "" {
+		return had
+	}
+	delegated()                // switches the controllers on
+	inForce, _ := c.limit(had) // the box's status shows what is missing
+	return inForce
 }
 
 func (c cgroup) file(name string) string { return filepath.Join(string(c), name) }

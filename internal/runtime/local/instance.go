@@ -55,6 +55,7 @@ func (r *Runtime) Adopt(id string) box.Instance {
 	}
 	inst, err := open(r.boxDir(id), saved.PID, saved.Cgroup, saved.InForce)
 	if err == nil && inst.identity == saved {
+		inst.InForce = saved.Cgroup.restore(saved.InForce)
 		go inst.watch()
 		return inst
 	}
