@@ -1,0 +1,3 @@
+document.querySelector("h1").textContent = "First draft";
+
+import.meta.hot.accept();
