@@ -37,7 +37,7 @@ var errNotStarted = problem.Unavailable.New("Try again.", "the gateway has not s
 func passOn(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, fallback *problem.Error) error {
 	err := next.ServeHTTP(w, r)
 	if unhandled, _ := caddyhttp.GetVar(r.Context(), "unhandled").(bool); unhandled && err == nil {
-		fallback.WriteJSON(w)
+		fallback.WriteJSON(w, r)
 	}
 	return err
 }
@@ -57,7 +57,7 @@ func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next cadd
 	}
 	switch g, ok := h.app.gateway(); {
 	case !ok:
-		errNotStarted.WriteJSON(w)
+		errNotStarted.WriteJSON(w, r)
 	case signingIn:
 		g.SignIn.ServeHTTP(w, r)
 	default:
@@ -90,7 +90,7 @@ func (*BoxesHandler) CaddyModule() caddy.ModuleInfo {
 func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	g, ok := h.app.gateway()
 	if !ok {
-		errNotStarted.WriteJSON(w)
+		errNotStarted.WriteJSON(w, r)
 		return nil
 	}
 	if h.accessLog != nil {

@@ -2,7 +2,15 @@
 package tests
 
 import (
+	"errors"
+	"io"
+	"math/rand/v2"
+	"net"
+	"os"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/boxgate/boxgate/tests/rig"
 )
@@ -34,3 +42,33 @@ func asEachUser(t *testing.T, options rig.Options, test func(*testing.T, *rig.Ga
 }
 
 func withGuard() rig.Options { return rig.Options{Boxgate: "policy " + rig.Bin("policies/guard.wasm")} }
+
+func itoa(n int) string { return strconv.Itoa(n) }
+
+// atoi returns zero for what is no number.
+func atoi(text string) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(text))
+	return n
+}
+
+// noise returns bytes that do not compress, the same each time.
+func noise(size int) []byte {
+	content := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(content) // never fails
+	return content
+}
+
+// rawExchange sends bytes to the gateway, and returns all that comes back before it closes the connection.
+func rawExchange(t *testing.T, g *rig.Gateway, request string) string {
+	t.Helper()
+	conn, err := net.Dial("tcp", g.Addr)
+	rig.Check(t, err)
+	defer conn.Close()
+	rig.Check(t, conn.SetDeadline(time.Now().Add(rig.Patience/2))) // under the server's own timeouts
+	go io.WriteString(conn, request)                               //nolint:errcheck // the gateway need not read it all
+	answers, err := io.ReadAll(conn)
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("the connection stayed open after:\n%.500s", answers)
+	}
+	return string(answers)
+}

@@ -3,8 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"io"
 	"net/http"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/problem"
@@ -22,9 +19,6 @@ import (
 const (
 	maxBody     = 1 << 20
 	bodyTimeout = time.Minute
-	// A client that is still sending does not see a refusal if its connection is reset.
-	drainTimeout = 2 * time.Second
-	drainLimit   = 64 << 20
 )
 
 // OK is the reply of an operation that has nothing else to say.
@@ -60,7 +54,7 @@ func NewREST(g *Gateway) http.Handler {
 			},
 		},
 		OpenAPIPath:   "/openapi",
-		Formats:       map[string]huma.Format{"application/json": {Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshal}},
+		Formats:       map[string]huma.Format{"application/json": {Marshal: marshal, Unmarshal: unmarshal}},
 		DefaultFormat: "application/json",
 	})
 	huma.Register(r.api, huma.Operation{OperationID: "health", Method: http.MethodGet, Path: "/health", Security: []map[string][]string{}},
@@ -89,35 +83,31 @@ func (op operation[In, Out]) serveREST(r *rest) {
 func (r *rest) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if strings.HasPrefix(req.URL.Path, "/v1/") {
-		who, err := r.Tokens.Authenticate(auth.Bearer(req.Header.Get("Authorization")))
-		if err := errors.Join(err, problem.CheckNotEarly(req)); err != nil {
-			problem.From(err, r.Log).WriteJSON(w)
-			return
-		}
-		req = req.WithContext(context.WithValue(req.Context(), callerKey{}, who))
-		defer drain(w, req)
+	if err := r.serve(w, req); err != nil {
+		problem.From(err, r.Log).WriteJSON(w, req)
 	}
-	if _, pattern := r.mux.Handler(req); pattern == "" {
-		r.noRoute(req).WriteJSON(w)
-		return
-	}
-	// A token cannot be sent by a foreign page, so nothing is gained by refusing curl's default type.
-	req.Header.Set("Content-Type", "application/json")
-	r.mux.ServeHTTP(w, req)
 }
 
-func drain(w http.ResponseWriter, req *http.Request) {
-	if req.ContentLength == 0 || req.ProtoMajor > 1 || req.Header.Get("Expect") != "" {
-		return
+func (r *rest) serve(w http.ResponseWriter, req *http.Request) (err error) {
+	var who auth.Identity
+	if strings.HasPrefix(req.URL.Path, "/v1/") {
+		who, err = r.Tokens.Authenticate(auth.Bearer(req.Header.Get("Authorization")))
 	}
-	if _, err := req.Body.Read(nil); err != nil { // it was read to its end
-		return
+	if err := cmp.Or(err, problem.CheckNotEarly(req)); err != nil {
+		return err
 	}
-	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(drainTimeout))
-	if _, err := io.CopyN(io.Discard, req.Body, drainLimit); errors.Is(err, io.EOF) {
-		_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
+	if _, pattern := r.mux.Handler(req); pattern == "" {
+		return r.noRoute(req)
 	}
+	req = req.WithContext(context.WithValue(req.Context(), callerKey{}, who))
+	// huma closes a body that is too long. Behind Caddy's wrapper the server would
+	// not notice, and would read the rest as the connection's next request.
+	req.Body = io.NopCloser(req.Body)
+	// A token cannot be sent by a foreign page, so nothing is gained by refusing curl's default type.
+	req.Header.Set("Content-Type", "application/json")
+	response := &refusalCatcher{ResponseWriter: w}
+	r.mux.ServeHTTP(response, req)
+	return response.refusal
 }
 
 func (r *rest) noRoute(req *http.Request) *problem.Error {
@@ -133,13 +123,4 @@ func (r *rest) noRoute(req *http.Request) *problem.Error {
 // NoRoute is the error for a path that is not the API's.
 func NoRoute(req *http.Request) *problem.Error {
 	return problem.NotFound.New("/openapi.json lists the routes.", "there is no route %.200s", req.URL.Path)
-}
-
-// unmarshal accepts the byte order mark that Windows puts at the start of a file.
-func unmarshal(data []byte, v any) error {
-	text, err := unicode.UTF8BOM.NewDecoder().Bytes(data)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, v)
 }

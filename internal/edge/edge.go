@@ -118,12 +118,14 @@ func (e *Edge) proxy(v visit) error {
 	if err := v.wake(); err != nil {
 		return err
 	}
+	v.r = withKnownLength(v.r)
 	x := newExchange(v)
 	defer x.release()
 	if err := x.send(e.poolOf(v.route)); err != nil {
+		x.upload.closeIfPending()
 		return e.explain(x, err)
 	}
-	if x.head.StatusCode() == http.StatusSwitchingProtocols {
+	if x.response.StatusCode == http.StatusSwitchingProtocols {
 		return x.tunnel()
 	}
 	x.respond()

@@ -7,13 +7,12 @@ import (
 	"net/http"
 	"sync"
 	"time"
-
-	"github.com/valyala/fasthttp"
 )
 
 const (
-	// bufferSize is also the most that a response's header, or its trailer, may have.
 	bufferSize = 64 << 10
+	// maxHead is as much of a response's header as Chromium takes.
+	maxHead    = 256 << 10
 	maxInterim = 100
 	// passiveTimeout ends a request whose box may have frozen under it.
 	passiveTimeout = 30 * time.Second
@@ -29,17 +28,16 @@ type exchange struct {
 	conn     *upstream
 	unwatch  func() bool // stops the client's leaving from closing conn
 	upload   *upload
-	received int64 // bytes from the app
-	unsent   bool  // the client has been written to since the last flush
-	reusable bool  // the response was read to its end, and the app will take another request
+	response *http.Response // nil until the final header has been read
+	received int64          // bytes from the app
+	unsent   bool           // the client has been written to since the last flush
+	reusable bool           // the response was read to its end, and the app will take another request
 }
 
 // buffers are what an exchange borrows, so that an idle connection or an open tunnel holds none.
 type buffers struct {
 	reader  *bufio.Reader
-	head    fasthttp.ResponseHeader
 	scratch []byte
-	cuts    []int
 }
 
 var spareBuffers = sync.Pool{New: func() any { return &buffers{reader: bufio.NewReaderSize(nil, bufferSize)} }}
@@ -98,18 +96,19 @@ func (x *exchange) attempt(conn *upstream) (written bool, err error) {
 // readHead passes on informational responses until the final one comes.
 func (x *exchange) readHead() error {
 	for range maxInterim {
-		if err := x.head.Read(x.reader); err != nil {
+		response, err := http.ReadResponse(x.reader, x.r)
+		if err != nil {
 			return err
 		}
-		x.head.SetNoDefaultContentType(true)
-		switch status := x.head.StatusCode(); {
+		switch status := response.StatusCode; {
 		case status < http.StatusContinue:
 			return errors.New("the status is below 100")
 		case status == http.StatusContinue:
 			x.upload.proceed() // the server tells the client, as soon as its body is read
 		case status < http.StatusOK && status != http.StatusSwitchingProtocols:
-			x.writeInterim(status)
+			x.writeInterim(response)
 		default:
+			x.response = response
 			return nil
 		}
 	}
@@ -119,6 +118,9 @@ func (x *exchange) readHead() error {
 // Read feeds x.reader. What the client has been given is flushed only when the
 // app must be waited for: a stream is never held back, and a small response is one write.
 func (x *exchange) Read(p []byte) (int, error) {
+	if x.response == nil && x.received > maxHead {
+		return 0, errors.New("the response's header is too long")
+	}
 	if err := x.flush(); err != nil {
 		return 0, err
 	}

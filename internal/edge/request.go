@@ -1,6 +1,9 @@
 package edge
 
 import (
+	"bufio"
+	"errors"
+	"io"
 	"net/http"
 	"strconv"
 	"strings"
@@ -23,6 +26,27 @@ func hopByHop(name string, connection []string) bool {
 // forwarding reports whether a field says who the client is, which a client must not be able to claim.
 func forwarding(name string) bool {
 	return name == "Forwarded" || name == "X-Real-Ip" || strings.HasPrefix(name, "X-Forwarded-")
+}
+
+// withKnownLength tells a GET without a body from one that streams. Over HTTP/3
+// only reading tells them apart, and many apps refuse a chunked GET.
+func withKnownLength(r *http.Request) *http.Request {
+	if r.ProtoMajor < 3 || r.ContentLength >= 0 || expectsBody(r.Method) {
+		return r
+	}
+	known, body := *r, bufio.NewReaderSize(r.Body, 16)
+	if _, err := body.Peek(1); errors.Is(err, io.EOF) {
+		known.ContentLength = 0
+	}
+	known.Body = struct {
+		io.Reader
+		io.Closer
+	}{body, r.Body}
+	return &known
+}
+
+func expectsBody(method string) bool {
+	return method == http.MethodPost || method == http.MethodPut || method == http.MethodPatch
 }
 
 func wantedUpgrade(r *http.Request) string {
@@ -98,7 +122,7 @@ func appendFraming(head []byte, r *http.Request) []byte {
 			head = appendField(head, "Trailer", name)
 		}
 		return appendField(head, "Transfer-Encoding", "chunked")
-	case r.ContentLength > 0 || r.Header["Content-Length"] != nil || r.Method == http.MethodPost || r.Method == http.MethodPut || r.Method == http.MethodPatch:
+	case r.ContentLength > 0 || r.Header["Content-Length"] != nil || expectsBody(r.Method):
 		return appendField(head, "Content-Length", strconv.FormatInt(r.ContentLength, 10))
 	}
 	return head

@@ -5,70 +5,51 @@ import (
 	"io"
 	"maps"
 	"net/http"
-	"net/http/httputil"
-	"strings"
+	"slices"
 
 	"github.com/boxgate/boxgate/internal/box"
 )
 
-// lengthChunked is what fasthttp gives as the length of a chunked body.
-const lengthChunked = -1
-
 var (
 	sameOrigin = []string{"same-origin"}
 	noIndex    = []string{"noindex, nofollow"}
-	closing    = []string{"close"}
 )
 
-// copyFields adds the end-to-end fields of the app's header to h, in two allocations.
-func (x *exchange) copyFields(h http.Header, prefix string) {
-	text, cuts := x.scratch[:0], append(x.cuts[:0], 0)
-	for name, value := range x.head.All() {
-		text = append(text, name...)
-		cuts = append(cuts, len(text), len(text)+len(value))
-		text = append(text, value...)
-	}
-	x.scratch, x.cuts = text, cuts
-	all, count := string(text), len(cuts)/2
-	field := func(i int) (name, value string) { return all[cuts[2*i]:cuts[2*i+1]], all[cuts[2*i+1]:cuts[2*i+2]] }
-
-	var connection []string
-	for i := range count {
-		if name, value := field(i); name == "Connection" && !strings.EqualFold(value, "keep-alive") {
-			connection = append(connection, value)
-		}
-	}
-	values := make([]string, count)
-	for i := range count {
-		name, value := field(i)
-		value, keep := x.outward(name, value)
-		if !keep || hopByHop(name, connection) {
+// copyFields adds the end-to-end fields of the app's header or trailer to the response.
+func (x *exchange) copyFields(from http.Header, prefix string) {
+	to, connection := x.w.Header(), from["Connection"]
+	for name, values := range from {
+		if hopByHop(name, connection) {
 			continue
 		}
-		values[i], name = value, prefix+name
-		if earlier := h[name]; len(earlier) > 0 && name != "Server" {
-			h[name] = append(earlier[:len(earlier):len(earlier)], value)
-		} else {
-			h[name] = values[i : i+1 : i+1]
+		for i, value := range values {
+			values[i] = x.outward(name, value)
 		}
+		if name = prefix + name; name != "Server" && len(to[name]) > 0 {
+			values = slices.Concat(to[name], values)
+		}
+		to[name] = values
 	}
 }
 
-func (x *exchange) writeInterim(status int) {
+func (x *exchange) writeInterim(response *http.Response) {
 	if !x.r.ProtoAtLeast(1, 1) {
 		return
 	}
 	h := x.w.Header()
 	before := maps.Clone(h)
-	x.copyFields(h, "")
-	x.w.WriteHeader(status)
+	x.copyFields(response.Header, "")
+	x.w.WriteHeader(response.StatusCode)
 	clear(h)
 	maps.Copy(h, before)
 }
 
 func (x *exchange) writeHead() {
 	h := x.w.Header()
-	x.copyFields(h, "")
+	x.copyFields(x.response.Header, "")
+	for name := range x.response.Trailer {
+		h.Add("Trailer", name)
+	}
 	if _, ok := h["Content-Type"]; !ok {
 		h["Content-Type"] = nil // or the server would guess one
 	}
@@ -83,31 +64,28 @@ func (x *exchange) writeHead() {
 	if x.route.Kind == box.FrameRoute {
 		x.allowFraming(h)
 	}
-	if x.upload.pending() && x.r.ProtoMajor == 1 {
-		h["Connection"] = closing // what is left of the body must never be read as a request
-	}
-	x.w.WriteHeader(x.head.StatusCode())
+	x.upload.closeIfPending()
+	x.w.WriteHeader(x.response.StatusCode)
 }
 
 // respond gives the client the app's response.
 func (x *exchange) respond() {
-	status, length, keepAlive := x.head.StatusCode(), int64(x.head.ContentLength()), !x.head.ConnectionClose()
 	// An app that goes on to stream its answer may yet want the body.
-	x.upload.decide(status < http.StatusMultipleChoices)
+	x.upload.decide(x.response.StatusCode < http.StatusMultipleChoices)
 	x.writeHead()
 	var err error
 	switch {
-	case x.r.Method == http.MethodHead || status == http.StatusNoContent || status == http.StatusNotModified:
-	case length >= 0:
-		err = x.copySized(length)
+	case x.response.Body == http.NoBody:
+	case x.response.ContentLength > 0:
+		err = x.copySized(x.response.ContentLength)
 	default:
-		err = x.copyStream(length == lengthChunked)
+		err = x.copyStream()
 	}
 	if err != nil {
 		_ = x.flush()
 		panic(http.ErrAbortHandler) // a body that was cut off must not look complete
 	}
-	x.reusable = keepAlive && x.reader.Buffered() == 0
+	x.reusable = !x.response.Close && x.reader.Buffered() == 0
 	if x.upload.pending() {
 		_ = http.NewResponseController(x.w).Flush() // before the upload is broken off
 	}
@@ -115,7 +93,7 @@ func (x *exchange) respond() {
 
 // copySized copies a body of known length. Its lease holds the box awake to the end.
 func (x *exchange) copySized(left int64) error {
-	for x.unsent = left > 0; left > 0; {
+	for x.unsent = true; left > 0; {
 		if _, err := x.reader.Peek(1); err != nil {
 			return err
 		}
@@ -130,12 +108,8 @@ func (x *exchange) copySized(left int64) error {
 }
 
 // copyStream copies a body that may never end, and so holds the box awake only while payload flows.
-func (x *exchange) copyStream(inChunks bool) error {
+func (x *exchange) copyStream() error {
 	x.lease.End()
-	var body io.Reader = x.reader
-	if inChunks {
-		body = httputil.NewChunkedReader(x.reader)
-	}
 	var events *eventScanner
 	if isEventStream(x.w.Header()) {
 		events = &eventScanner{}
@@ -144,7 +118,7 @@ func (x *exchange) copyStream(inChunks bool) error {
 	defer copyBuffers.Put(buffer)
 	receivedBefore := x.received
 	for x.unsent = true; ; {
-		n, err := body.Read(buffer[:bufferSize])
+		n, err := x.response.Body.Read(buffer[:bufferSize])
 		if n > 0 {
 			if events == nil || events.scan(buffer[:n]) {
 				x.flow()
@@ -161,28 +135,16 @@ func (x *exchange) copyStream(inChunks bool) error {
 			return err
 		}
 	}
-	if !inChunks {
-		// A box that is stopped closes its sockets like an app that has finished.
-		return errors.Join(x.route.Box.CheckNotStopped(), http.NewResponseController(x.w).Flush())
-	}
-	return x.copyTrailer(x.received > receivedBefore)
-}
-
-func (x *exchange) copyTrailer(waited bool) error {
-	x.head.Reset()
-	x.head.SetNoDefaultContentType(true)
-	if err := x.head.ReadTrailer(x.reader); err != nil {
+	// Where only the connection's end ends the body, a box that is stopped looks like an app that has finished.
+	if err := x.route.Box.CheckNotStopped(); err != nil && len(x.response.TransferEncoding) == 0 {
 		return err
 	}
 	// A flush keeps the server from stating a length, which would leave no room for
 	// a trailer. It also renews the write deadline, which a long silence has let pass.
-	if waited || x.head.Len() > 0 {
-		if err := http.NewResponseController(x.w).Flush(); err != nil {
-			return err
-		}
-	}
-	x.copyFields(x.w.Header(), http.TrailerPrefix)
-	return nil
+	x.unsent = x.received > receivedBefore || len(x.response.Trailer) > 0
+	err := x.flush()
+	x.copyFields(x.response.Trailer, http.TrailerPrefix)
+	return err
 }
 
 // flow notes that payload is moving.

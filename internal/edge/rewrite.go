@@ -58,21 +58,19 @@ func (x *exchange) inward(name, value string) string {
 	return value
 }
 
-// outward returns a response field's value as the visitor is to see it, and whether to keep it.
-func (x *exchange) outward(name, value string) (string, bool) {
+// outward returns a response field's value as the visitor is to see it.
+func (x *exchange) outward(name, value string) string {
 	switch name {
 	case "Set-Cookie":
-		return x.confineCookie(value), true
+		return x.confineCookie(value)
 	case "Location", "Content-Location":
-		return x.publicURL(value), true
+		return x.publicURL(value)
 	case "Access-Control-Allow-Origin":
 		if value != "" && value == x.origin.local {
-			return x.origin.public, true
+			return x.origin.public
 		}
-	case "X-Frame-Options":
-		return value, x.route.Kind != box.FrameRoute
 	}
-	return value, true
+	return value
 }
 
 // splitOrigin cuts an absolute URL after its host, and leaves both parts as they are spelled.
@@ -128,6 +126,7 @@ func (x *exchange) confineCookie(cookie string) string {
 
 // allowFraming lets the review page, and no other site, frame the product.
 func (x *exchange) allowFraming(h http.Header) {
+	delete(h, "X-Frame-Options")
 	var policies []string
 	for _, list := range h["Content-Security-Policy"] {
 		for policy := range strings.SplitSeq(list, ",") {

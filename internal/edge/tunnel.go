@@ -37,11 +37,11 @@ type tunnel struct {
 
 // tunnel completes a protocol switch, and returns when either side has gone.
 func (x *exchange) tunnel() error {
-	agreed := string(x.head.Peek("Upgrade"))
+	agreed := x.response.Header.Get("Upgrade")
 	if x.upgrade == "" || !strings.EqualFold(agreed, x.upgrade) {
 		return problem.NoAnswer.New("Look at the server in the box.", "the server on port %d switched to a protocol that was not asked for", x.route.Port)
 	}
-	x.copyFields(x.w.Header(), "")
+	x.copyFields(x.response.Header, "")
 	x.w.Header().Set("Connection", "Upgrade")
 	x.w.Header().Set("Upgrade", agreed)
 	x.w.WriteHeader(http.StatusSwitchingProtocols)
@@ -58,6 +58,7 @@ func (x *exchange) tunnel() error {
 	clientEarly, _ := buffered.Peek(buffered.Reader.Buffered())
 	appEarly, _ := x.reader.Peek(x.reader.Buffered())
 	fromClient, fromApp := readFirst(clientEarly, client), readFirst(appEarly, x.conn.Conn)
+	x.response = nil
 	x.returnBuffers()
 	x.lease.End()
 

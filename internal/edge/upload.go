@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/boxgate/boxgate/internal/problem"
 )
 
 const (
@@ -90,7 +92,9 @@ func (u *upload) run() error {
 		}
 		if len(piece) > 0 {
 			if _, err := u.conn.Write(piece); err != nil {
-				return err // the app has stopped reading, and its response may say why
+				// The app has stopped reading. The client must be able to go on to its response.
+				_, _ = io.Copy(io.Discard, r.Body)
+				return err
 			}
 		}
 		if ended {
@@ -132,16 +136,6 @@ func (u *upload) finish() (whole bool) {
 		return err == nil
 	default:
 	}
-	interrupt := func() {
-		u.decide(false)
-		u.conn.hangUp()
-		if !u.pending() && u.visit.r.ProtoMajor == 1 {
-			return // a deadline would end the client's connection for nothing
-		}
-		if http.NewResponseController(u.visit.w).SetReadDeadline(time.Unix(1, 0)) != nil {
-			u.visit.r.Body.Close()
-		}
-	}
 	if !u.pending() {
 		select {
 		case err := <-u.done:
@@ -149,7 +143,22 @@ func (u *upload) finish() (whole bool) {
 		case <-time.After(lastWriteTimeout):
 		}
 	}
-	interrupt()
+	u.decide(false)
+	u.conn.hangUp()
+	switch rc := http.NewResponseController(u.visit.w); {
+	case u.visit.r.ProtoMajor > 1:
+		u.visit.r.Body.Close()
+	case u.pending():
+		_ = rc.SetReadDeadline(time.Now().Add(problem.Linger)) // an HTTP/1 server always can
+	}
 	<-u.done
 	return false
+}
+
+// closeIfPending keeps what is left of an HTTP/1 body from being read as the
+// next request. It must come before the response's header is written.
+func (u *upload) closeIfPending() {
+	if u.pending() && u.visit.r.ProtoMajor == 1 {
+		u.visit.w.Header().Set("Connection", "close")
+	}
 }

@@ -1,13 +1,22 @@
 package problem
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"math"
 	"net/http"
 	"strconv"
+	"time"
 )
+
+// Linger is how long a client may go on sending a body that has been answered.
+const Linger = time.Second
+
+// smallBody is what the server reads and drops by itself, to keep the connection.
+const smallBody = 256 << 10
 
 // From returns the [Error] in err. If there is none, it logs err and returns a stand-in.
 func From(err error, log *slog.Logger) *Error {
@@ -18,34 +27,38 @@ func From(err error, log *slog.Logger) *Error {
 	return Internal.New("The gateway's log has the cause.", "the gateway could not do this")
 }
 
-// GetHeaders returns the response headers that go with the error.
-func (e *Error) GetHeaders() http.Header {
-	header := http.Header{}
+// Write answers a request with the error's status and headers, and a body that reports it.
+func (e *Error) Write(w http.ResponseWriter, r *http.Request, contentType string, body []byte) {
+	h := w.Header()
 	if e.RetryAfter > 0 {
-		header.Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
+		h.Set("Retry-After", strconv.Itoa(int(math.Ceil(e.RetryAfter.Seconds()))))
 	}
 	if e.Code == Unauthenticated {
-		header.Set("WWW-Authenticate", "Bearer")
+		h.Set("WWW-Authenticate", "Bearer")
 	}
-	return header
-}
-
-// WriteHeader begins a response that reports the error in the given format.
-func (e *Error) WriteHeader(w http.ResponseWriter, contentType string) {
-	for name, values := range e.GetHeaders() {
-		w.Header()[name] = values
+	h.Set("Content-Type", contentType)
+	h.Set("Content-Length", strconv.Itoa(len(body)))
+	h.Set("Cache-Control", "no-store")
+	// The server would wait for a body that a client with Expect never sends.
+	stillSending := r.ProtoMajor == 1 && (r.ContentLength < 0 || r.ContentLength > smallBody || r.Header["Expect"] != nil)
+	if stillSending {
+		h.Set("Connection", "close")
 	}
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(e.GetStatus())
+	_, _ = w.Write(body) // a client that has left needs no answer
+	// Closing on unread data resets the connection, and many clients then never see the answer.
+	if rc := http.NewResponseController(w); stillSending && rc.Flush() == nil && rc.SetReadDeadline(time.Now().Add(Linger)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body)
+	}
 }
 
 // WriteJSON answers a request with the error.
-func (e *Error) WriteJSON(w http.ResponseWriter) {
-	e.WriteHeader(w, "application/json")
-	encoder := json.NewEncoder(w)
+func (e *Error) WriteJSON(w http.ResponseWriter, r *http.Request) {
+	var body bytes.Buffer
+	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(e) // a client that has left needs no answer
+	_ = encoder.Encode(e) // strings always encode
+	e.Write(w, r, "application/json", body.Bytes())
 }
 
 // CheckNotEarly refuses a request with effects that came as TLS early data,

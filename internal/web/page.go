@@ -6,6 +6,7 @@ import (
 	"embed"
 	"encoding/base64"
 	"html/template"
+	"io"
 	"net/http"
 	"strings"
 )
@@ -47,7 +48,7 @@ func keepPrivate(h http.Header) {
 	h.Set("X-Content-Type-Options", "nosniff")
 }
 
-func render(w http.ResponseWriter, name string, data any) {
+func render(w io.Writer, name string, data any) {
 	_ = pages.ExecuteTemplate(w, name, data) // fails only if the visitor has left
 }
 

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"net/http"
 
@@ -38,12 +39,13 @@ func WriteProblem(w http.ResponseWriter, r *http.Request, err *problem.Error) {
 func writeNotice(w http.ResponseWriter, r *http.Request, err *problem.Error, page notice) {
 	keepPrivate(w.Header())
 	if !wantsHTML(r) {
-		err.WriteJSON(w)
+		err.WriteJSON(w, r)
 		return
 	}
 	page.Title, page.Message, page.Hint = cmp.Or(page.Title, "That did not work"), err.Message, cmp.Or(page.Hint, err.Hint)
 	page.Retries = page.Retries && IsNavigation(r)
 	w.Header().Set("Content-Security-Policy", basePolicy)
-	err.WriteHeader(w, htmlType)
-	render(w, "notice.html", page)
+	var body bytes.Buffer
+	render(&body, "notice.html", page)
+	err.Write(w, r, htmlType, body.Bytes())
 }

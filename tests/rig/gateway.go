@@ -227,7 +227,7 @@ func (g *Gateway) cleanUp() {
 		}
 	}
 	log := g.Log()
-	Lacks(g.T, log, "panic", "DATA RACE")
+	Lacks(g.T, log, "panic serving", "\npanic: ", "\nfatal error: ", "DATA RACE")
 	if g.T.Failed() {
 		g.T.Logf("the gateway's log ends:\n%s", log[max(0, len(log)-4000):])
 	}
