@@ -37,7 +37,7 @@ type Runtime struct {
 func (r *Runtime) check() error {
 	switch {
 	case r.Name != "" && r.Name != "local":
-		return fmt.Errorf("there is no runtime %q; write: runtime local", r.Name)
+		return fmt.Errorf("runtime %q is not one that this version has", r.Name)
 	case r.Memory != 0 && r.Memory < minMemory:
 		return errors.New("a box needs memory of at least 32MiB")
 	case r.CPUs != 0 && !(r.CPUs >= minCPUs && r.CPUs < 1<<16):

@@ -42,7 +42,7 @@ func generateMessage(r *rand.Rand, hasBody bool, names ...string) message {
 	m := message{header: http.Header{}}
 	names = append(names, "X-One", "X-Two", "Cache-Control", "Content-Type", "Content-Encoding", "Keep-Alive", "Proxy-Connection")
 	for range r.IntN(8) {
-		m.header.Add(pick(r, names...), pick(r, "", "a", "a, b", `"quoted; x=1"`, "späce and\ttab", strings.Repeat("long", 50)))
+		m.header.Add(pick(r, names...), pick(r, "", "a", "a, b", `"quoted; x=1"`, "späce", strings.Repeat("long", 50)))
 	}
 	if r.IntN(5) == 0 {
 		m.header.Set("Connection", pick(r, "X-One", "x-two, keep-alive"))

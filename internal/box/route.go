@@ -5,8 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-
-	"github.com/boxgate/boxgate/internal/ident"
+	"strings"
 )
 
 // A RouteKind says what a host under the box domain leads to.
@@ -138,7 +137,7 @@ func (b *Box) replaceRoutes(want map[string]Target) {
 		route := b.routes[label]
 		if route == nil || route.Target != target {
 			local := "localhost:" + strconv.Itoa(target.Port)
-			route = &Route{Target: target, Box: b, Label: label, Name: label[:len(label)-len("-")-ident.KeyLength], LocalHost: local, LocalOrigin: "http://" + local}
+			route = &Route{Target: target, Box: b, Label: label, Name: label[:strings.LastIndexByte(label, '-')], LocalHost: local, LocalOrigin: "http://" + local}
 			route.life, route.revoke = context.WithCancel(b.fleet.life)
 			b.fleet.routes.Store(label, route)
 		}

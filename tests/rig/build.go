@@ -79,9 +79,18 @@ func build() error {
 	return errors.Join(
 		run(nil, "make", "--silent", "build"),
 		run(nil, "cp", "-r", "bin", built),
+		buildForRaces(),
 		run([]string{"CGO_ENABLED=0"}, "go", "build", "-trimpath", "-o", filepath.Join(built, "tools", "bin", "app"), "./tests/rig/app"),
 		run(nil, "chmod", "-R", "a+rX", built),
 	)
+}
+
+// buildForRaces puts the race detector in the gateway if BOXGATE_TEST_RACE is set.
+func buildForRaces() error {
+	if os.Getenv("BOXGATE_TEST_RACE") == "" {
+		return nil
+	}
+	return run(nil, "go", "build", "-race", "-tags=nobadger,nomysql,nopgx", "-o", Bin("caddy"), "./cmd/caddy")
 }
 
 func run(env []string, name string, args ...string) error {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
@@ -120,7 +121,7 @@ func (mux Mux) answer(stream *Stream) {
 	}
 	if handle, ok := mux[name]; ok {
 		handle(stream)
-	} else if stream.Receive(new(None)) == nil {
+	} else if stream.Receive(new(json.RawMessage)) == nil {
 		refuse(stream, Unsupported.Errorf("%q is not an operation of this version", name))
 	}
 }
