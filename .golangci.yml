@@ -34,6 +34,9 @@ linters:
       # Tests state statuses and methods as they are on the wire.
       - path: ^tests/|_test\.go$
         linters: [usestdlibvars]
+      # Their helpers close bodies when the test ends.
+      - path: ^tests/
+        linters: [bodyclose]
 
 formatters:
   enable: [gofmt, goimports]

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -68,9 +69,7 @@ func generateScript(r *rand.Rand) script {
 }
 
 func (s *script) answer(w http.ResponseWriter) {
-	for name, values := range s.response.header {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), s.response.header)
 	w.Header()["Date"], w.Header()["Server"] = []string{"then"}, []string{"app"}
 	if w.Header()["Content-Type"] == nil {
 		w.Header().Set("Content-Type", "x/y") // httputil would guess one

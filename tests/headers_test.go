@@ -2,6 +2,7 @@ package tests
 
 import (
 	"encoding/json"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -14,9 +15,7 @@ import (
 
 // mirror answers with the request's header, and sets the response fields that the query names.
 func mirror(w http.ResponseWriter, r *http.Request) {
-	for name, values := range r.URL.Query() {
-		w.Header()[name] = values
-	}
+	maps.Copy(w.Header(), r.URL.Query())
 	r.Header.Set("Host", r.Host)
 	_ = json.NewEncoder(w).Encode(r.Header)
 }

@@ -96,7 +96,7 @@ func (x *exchange) attempt(conn *upstream) (written bool, err error) {
 // readHead passes on informational responses until the final one comes.
 func (x *exchange) readHead() error {
 	for range maxInterim {
-		response, err := http.ReadResponse(x.reader, x.r)
+		response, err := http.ReadResponse(x.reader, x.r) //nolint:bodyclose // closing would read an endless body to its end
 		if err != nil {
 			return err
 		}

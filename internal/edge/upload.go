@@ -108,8 +108,9 @@ func frameChunk(buffer []byte, n int, last bool, trailer http.Header) []byte {
 	piece := buffer[chunkMargin : chunkMargin+n]
 	if n > 0 {
 		size := strconv.FormatInt(int64(n), 16) + "\r\n"
-		piece = append(buffer[chunkMargin-len(size):chunkMargin+n], "\r\n"...)
+		piece = buffer[chunkMargin-len(size) : chunkMargin+n]
 		copy(piece, size)
+		piece = append(piece, "\r\n"...)
 	}
 	if !last {
 		return piece
@@ -151,7 +152,7 @@ func (u *upload) finish() (whole bool) {
 	case u.pending():
 		_ = rc.SetReadDeadline(time.Now().Add(problem.Linger)) // an HTTP/1 server always can
 	}
-	<-u.done
+	_ = <-u.done // it was broken off
 	return false
 }
 

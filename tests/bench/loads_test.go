@@ -92,7 +92,7 @@ func (f *field) echoes(c contender) (float64, float64) {
 	var times []float64
 	var all sync.WaitGroup
 	for range connections {
-		conn, _, err := websocket.Dial(ctx, c.url("/"), &websocket.DialOptions{Host: c.host, HTTPClient: f.g.HTTP}) //nolint:bodyclose // Dial owns the body
+		conn, _, err := websocket.Dial(ctx, c.url("/"), &websocket.DialOptions{Host: c.host, HTTPClient: f.g.HTTP})
 		rig.Check(f.b, err)
 		all.Go(func() {
 			defer conn.CloseNow() //nolint:errcheck // the turn is over

@@ -18,7 +18,7 @@ type Socket struct {
 // Dial opens a WebSocket, and returns the response's status if that was refused.
 func (c Client) Dial(url string, header http.Header, subprotocols ...string) (*Socket, int) {
 	c.T.Helper()
-	conn, resp, err := websocket.Dial(context.Background(), url, //nolint:bodyclose // Dial owns the body
+	conn, resp, err := websocket.Dial(context.Background(), url,
 		&websocket.DialOptions{HTTPClient: c.HTTP, HTTPHeader: header, Subprotocols: subprotocols})
 	if resp == nil {
 		c.T.Fatal(err)
