@@ -21,6 +21,7 @@ func launch(t *testing.T, g *rig.Gateway, listener func(event any)) context.Cont
 	t.Helper()
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(rig.Need(t, "chromium")),
+		chromedp.Env("HOME="+t.TempDir()), // it writes there, whatever its profile
 		chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it does not start as root otherwise
 		chromedp.Flag("disable-quic", true),

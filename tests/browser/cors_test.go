@@ -11,7 +11,7 @@ import (
 
 func TestAPageCallsAnotherServiceOfItsBox(t *testing.T) {
 	overEachScheme(t, rig.Options{}, func(t *testing.T, g *rig.Gateway, tab *tab) {
-		b := g.NewAppBox(0)
+		b := g.NewBox(nil)
 		var preflights atomic.Int32
 		api := g.Serve(b, 4000, func(w http.ResponseWriter, r *http.Request) {
 			if origin := r.Header.Get("Origin"); origin == "http://localhost:5173" {
@@ -27,11 +27,11 @@ func TestAPageCallsAnotherServiceOfItsBox(t *testing.T) {
 		})
 		call := fmt.Sprintf(`fetch(%q, {method: "PUT", credentials: "include"}).then((reply) => reply.text(), () => "refused")`, api)
 
-		tab.open(b.Services[0].URL)
+		tab.open(g.Serve(b, 5173, plainPage))
 		rig.Equal(t, "the call", eval[string](tab, call), "saved")
 		rig.Equal(t, "preflights", preflights.Load(), 1)
 
-		tab.open(g.NewAppBox(0).Services[0].URL)
+		tab.open(g.Serve(g.NewBox(nil), 5173, plainPage))
 		rig.Equal(t, "the call from the same port of another box", eval[string](tab, call), "refused")
 	})
 }

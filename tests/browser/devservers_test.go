@@ -7,9 +7,9 @@ import (
 )
 
 func TestViteReloadsHot(t *testing.T) {
-	overEachScheme(t, withNode(t), func(t *testing.T, g *rig.Gateway, tab *tab) {
+	overEachScheme(t, withNode(t), func(_ *testing.T, g *rig.Gateway, tab *tab) {
 		b := g.NewBox(nil)
-		tab.open(vite.run(t, b))
+		tab.open(vite.run(b))
 		tab.awaitText("First draft")
 		tab.awaitJournal(vite.connected)
 
@@ -21,9 +21,9 @@ func TestViteReloadsHot(t *testing.T) {
 }
 
 func TestNextRunsAServerActionAndReloadsHot(t *testing.T) {
-	overEachScheme(t, withNode(t), func(t *testing.T, g *rig.Gateway, tab *tab) {
+	overEachScheme(t, withNode(t), func(_ *testing.T, g *rig.Gateway, tab *tab) {
 		b := g.NewBox(nil)
-		tab.open(next.run(t, b))
+		tab.open(next.run(b))
 		tab.awaitText("First draft")
 		tab.awaitJournal(next.connected)
 
@@ -42,7 +42,7 @@ func TestNextRunsAServerActionAndReloadsHot(t *testing.T) {
 func TestDjangoAcceptsAProtectedForm(t *testing.T) {
 	rig.Need(t, "/usr/bin/django-admin") // a box sees no other
 	overEachScheme(t, rig.Options{}, func(t *testing.T, g *rig.Gateway, tab *tab) {
-		url := django.run(t, g.NewBox(nil))
+		url := django.run(g.NewBox(nil))
 		rig.Contains(t, g.Fetch("POST", url, "name=Eve").Want(403).Body, "CSRF")
 
 		tab.open(url)

@@ -8,7 +8,7 @@ import (
 	"github.com/boxgate/boxgate/tests/rig"
 )
 
-func TestAForgottenTabLetsItsBoxSleep(t *testing.T) {
+func TestAForgottenTabDoesNotWakeItsBoxByReconnecting(t *testing.T) {
 	t.Parallel()
 	options := withNode(t)
 	// Vite's client reconnects from a worker, which the tab's journal does not hear.
@@ -16,35 +16,55 @@ func TestAForgottenTabLetsItsBoxSleep(t *testing.T) {
 	for _, p := range []project{vite, next} {
 		t.Run(p.name, func(t *testing.T) {
 			g, tab := start(t, options)
-			b := g.NewBox(JSON{"idleFreezeSec": 2})
-			url := p.run(t, b)
-			// On a busy machine, a page can pause for longer than the limit while it loads.
-			held := b.With(g.As("human", ""))
-			held.Call("POST", "/takeover", nil).Want(200)
-			tab.open(url)
-			tab.awaitJournal(p.connected)
-			held.Call("DELETE", "/takeover", nil).Want(200)
+			b, url := forget(g, tab, p)
+			refusals := func() int { return strings.Count(g.Log(), `"status":503`) }
 
 			tab.withoutPageLoad(func() {
-				b.AwaitState("frozen")
-				lastUsed := b.Look().LastUsedAt
-				rig.Lacks(t, tab.journal.String(), "socket closed")
-
-				// Not SIGKILL, which forgets a freeze of the last second.
+				// This drops the page's socket. SIGKILL would also forget a freeze of the last second.
 				g.Signal(syscall.SIGTERM)
-				before := socketRequests(g)
+				before := refusals()
 				g.Run()
-				rig.Eventually(t, "the page has tried three times to reconnect", func() bool { return socketRequests(g) >= before+3 })
+				lastUsed := b.Look().LastUsedAt
+				rig.Eventually(t, "the page has tried three times to reconnect", func() bool { return refusals() >= before+3 })
 				status := b.Look()
 				rig.Equal(t, "state", status.State, "frozen")
 				rig.Equal(t, "last use", status.LastUsedAt, lastUsed)
 			})
 
+			tab.open("about:blank") // or Vite's client, on finding the box awake, would race the navigation with a reload
 			tab.open(url)
 			tab.awaitText("First draft")
 		})
 	}
 }
 
-// socketRequests counts the WebSocket handshakes in the gateway's access log.
-func socketRequests(g *rig.Gateway) int { return strings.Count(g.Log(), `"Upgrade":["websocket"]`) }
+// Next with webpack sends a heartbeat every 2.5 s. Vite takes 30 s, and Next with Turbopack sends none.
+func TestAForgottenTabDoesNotWakeItsBoxWithHeartbeats(t *testing.T) {
+	g, tab := start(t, withNode(t))
+	b, _ := forget(g, tab, nextWithWebpack)
+	heartbeats := func() int { return strings.Count(tab.journal.String(), `sent {"event":"ping"`) }
+
+	// The last request of a slow page load may still be on its way, so one quiet spell is enough.
+	rig.Eventually(t, "the box has slept through two heartbeats", func() bool {
+		lastUsed, before := b.Look().LastUsedAt, heartbeats()
+		rig.Eventually(t, "the page has sent two heartbeats", func() bool { return heartbeats() >= before+2 })
+		status := b.Look()
+		return status.State == "frozen" && status.LastUsedAt.Equal(lastUsed)
+	})
+	rig.Lacks(t, tab.journal.String(), "socket closed")
+}
+
+// forget opens a project's page, and leaves it alone until its box has frozen.
+func forget(g *rig.Gateway, tab *tab, p project) (b rig.Box, url string) {
+	g.T.Helper()
+	b = g.NewBox(JSON{"idleFreezeSec": 2})
+	url = p.run(b)
+	// On a busy machine, a page can pause for longer than the idle limit while it loads.
+	held := b.With(g.As("human", ""))
+	held.Call("POST", "/takeover", nil).Want(200)
+	tab.open(url)
+	tab.awaitJournal(p.connected)
+	held.Call("DELETE", "/takeover", nil).Want(200)
+	b.AwaitState("frozen")
+	return b, url
+}

@@ -19,7 +19,7 @@ type journal struct {
 func (j *journal) record(event any) {
 	switch e := event.(type) {
 	case *network.EventResponseReceived:
-		j.addf("response %d %s", e.Response.Status, e.Response.URL)
+		j.addf("response %d %s %s", e.Response.Status, e.Response.MimeType, e.Response.URL)
 	case *network.EventWebSocketCreated:
 		j.addf("socket opening %s", e.URL)
 	case *network.EventWebSocketClosed:

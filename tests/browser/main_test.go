@@ -2,6 +2,9 @@
 package browser
 
 import (
+	"fmt"
+	"html"
+	"net/http"
 	"testing"
 
 	"github.com/boxgate/boxgate/tests/rig"
@@ -31,4 +34,8 @@ func overEachScheme(t *testing.T, options rig.Options, test func(*testing.T, *ri
 			test(t, g, tab)
 		})
 	}
+}
+
+func plainPage(w http.ResponseWriter, r *http.Request) {
+	fmt.Fprint(w, "<!doctype html>This is ", html.EscapeString(r.URL.Path))
 }

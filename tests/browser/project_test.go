@@ -1,7 +1,6 @@
 package browser
 
 import (
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -36,6 +35,11 @@ var (
 		cmd:       "NEXT_TELEMETRY_DISABLED=1 node_modules/.bin/next dev",
 		connected: `sent {"type":"turbopack-subscribe"`,
 	}
+	nextWithWebpack = project{
+		name: next.name, port: next.port, setup: next.setup,
+		cmd:       next.cmd + " --webpack",
+		connected: `received {"type":"sync"`,
+	}
 	django = project{
 		name: "django", port: 8000, setup: "django-admin startproject mysite .",
 		cmd: "python3 manage.py runserver",
@@ -69,7 +73,8 @@ func copyInto(t *testing.T, dir, source string) {
 }
 
 // run starts the project's dev server in a box, and returns its URL once it serves the page.
-func (p project) run(t *testing.T, b rig.Box) string {
+func (p project) run(b rig.Box) string {
+	t := b.Client.T
 	t.Helper()
 	b.Sh(p.setup)
 	files := os.DirFS(filepath.Join("testdata", p.name))
@@ -81,7 +86,7 @@ func (p project) run(t *testing.T, b rig.Box) string {
 		b.Upload(path, content).Want(200)
 		return err
 	}))
-	url := b.Declare(JSON{"name": p.name, "port": p.port, "web": true, "cmd": fmt.Sprintf("%s >>/tmp/server.log 2>&1", p.cmd)}).URL
+	url := b.Declare(JSON{"name": p.name, "port": p.port, "web": true, "cmd": p.cmd + " >>/tmp/server.log 2>&1"}).URL
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Logf("the dev server's output:\n%s", b.Download("/tmp/server.log").Body)
