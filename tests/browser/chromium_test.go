@@ -19,9 +19,10 @@ import (
 // returns the context of its first tab. It ends with the test.
 func launch(t *testing.T, g *rig.Gateway, listener func(event any)) context.Context {
 	t.Helper()
+	litter := rig.TempDir(t) // t.TempDir's path is too long for Chromium's socket
 	options := append(slices.Clone(chromedp.DefaultExecAllocatorOptions[:]),
 		chromedp.ExecPath(rig.Need(t, "chromium")),
-		chromedp.Env("HOME="+t.TempDir()), // it writes there, whatever its profile
+		chromedp.Env("HOME="+litter, "TMPDIR="+litter),
 		chromedp.DisableGPU,
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), // it does not start as root otherwise
 		chromedp.Flag("disable-quic", true),
