@@ -9,6 +9,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/edge"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/web"
 )
@@ -98,11 +99,20 @@ func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next ca
 			defer h.accessLog.write(w, r, host, path, time.Now())
 		}
 	}
-	clientIP, _ := caddyhttp.GetVar(r.Context(), caddyhttp.ClientIPVarKey).(string)
-	if g.Edge.Serve(w, r, clientIP) {
+	if g.Edge.Serve(w, r, clientOf(w, r)) {
 		return nil
 	}
 	return passOn(w, r, next, problem.NotFound.New("Make this site's address agree with box_url.", "this host is not under the gateway's box_url"))
+}
+
+func clientOf(w http.ResponseWriter, r *http.Request) (client edge.Client) {
+	client.IP, _ = caddyhttp.GetVar(r.Context(), caddyhttp.ClientIPVarKey).(string)
+	// Only if nothing, such as encode or a log, wants to see the bytes. This wrapper
+	// keeps the kernel from splicing, and the edge renews its deadline by flushing.
+	if timed, ok := w.(*caddyhttp.IdleTimeoutWriter); ok && r.TLS == nil && r.ProtoMajor == 1 {
+		client.Socket = timed.ResponseWriterWrapper
+	}
+	return client
 }
 
 var (

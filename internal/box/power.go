@@ -122,6 +122,7 @@ func (b *Box) freezeAfter(idle time.Duration) error {
 		return err
 	}
 	wasLive := b.live.Swap(nil)
+	b.countFlow()
 	if blockers := b.blockers(); len(blockers) > 0 || b.idleFor() < idle {
 		b.live.Store(wasLive)
 		return problem.BoxBusy.New("Try again when that is over.", "box %s cannot freeze: it is held awake by %s", b.ID(), strings.Join(blockers, " and "))

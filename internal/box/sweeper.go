@@ -24,6 +24,7 @@ func (f *Fleet) sweep() {
 		select {
 		case <-sweeps:
 			for b := range f.All() {
+				b.countFlow()
 				if chore := b.dueChore(); chore != nil {
 					f.tend(b, chore)
 				}

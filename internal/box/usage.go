@@ -38,6 +38,7 @@ type usage struct {
 	users      [purposes]atomic.Int32
 	lastUsed   atomic.Int64 // uptime
 	lastUsedAt atomic.Int64 // Unix nanoseconds
+	flowing    atomic.Bool
 	lastFlow   atomic.Int64 // the uptime at which a stream last carried payload
 
 	saved Activity // what the store has; the sweeper's alone
@@ -90,12 +91,25 @@ func (b *Box) Wake() error {
 	return err
 }
 
-// Flow notes that an open stream is carrying payload, which wakes the box.
+// Flow notes that an open stream is carrying payload, which wakes the box. It is
+// called for every message, so it leaves reading the clock to the sweeper.
 func (b *Box) Flow() error {
-	lease, err := b.Use(ForTraffic)
-	lease.End()
-	b.lastFlow.Store(b.lastUsed.Load())
-	return err
+	if !b.flowing.Load() {
+		b.flowing.Store(true)
+	}
+	if b.Awake() {
+		return nil
+	}
+	return b.Wake()
+}
+
+// countFlow makes the payload since its last call a use of the box.
+func (b *Box) countFlow() {
+	if b.flowing.Load() {
+		b.touch()
+		b.lastFlow.Store(b.lastUsed.Load())
+		b.flowing.Store(false)
+	}
 }
 
 // Awake reports whether the box can answer without being woken.

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -25,6 +26,9 @@ const (
 	EnvProcesses = "BOXD_PROCESSES" // the most processes and threads that the box may have
 )
 
+// gcPercent keeps garbage to 1 MB. By default each process of each box would hold 4.
+const gcPercent = 25
+
 // Init runs the daemon as the first process of a PID namespace. spawnerArgs
 // starts this same program so that it calls [Spawner].
 func Init(spawnerArgs []string) error {
@@ -34,6 +38,7 @@ func Init(spawnerArgs []string) error {
 	if err := shield(); err != nil {
 		return err
 	}
+	debug.SetGCPercent(gcPercent)
 	// The kernel drops a box's other signals to its first process, but Go would act on these.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT)
 

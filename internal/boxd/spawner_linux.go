@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"syscall"
 
@@ -34,6 +35,7 @@ func Spawner() error {
 	if err := shield(); err != nil {
 		return err
 	}
+	debug.SetGCPercent(gcPercent)
 	if limit, err := strconv.ParseUint(os.Getenv(EnvProcesses), 10, 64); err == nil {
 		if err := lowerLimit(unix.RLIMIT_NPROC, limit); err != nil {
 			return err

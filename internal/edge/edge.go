@@ -4,6 +4,7 @@ package edge
 
 import (
 	"cmp"
+	"io"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -38,7 +39,7 @@ func New(fleet *box.Fleet, tokens *auth.Tokens, signIn *web.SignIn, share http.H
 	e.monitors.Store(&Monitors{})
 	fleet.OnSleep = func(route *box.Route) {
 		if p, ok := e.pools.Load(route); ok {
-			p.(*pool).dropIdle(0) // the app's keep-alive timers would fire at the thaw
+			p.(*pool).closeIdle() // the app's keep-alive timers would fire at the thaw
 		}
 	}
 	return e
@@ -53,21 +54,28 @@ func (e *Edge) SetMonitors(monitors Monitors) {
 	e.monitors.Store(&lowered)
 }
 
+// Client is what the server knows of a request's client, beyond the request.
+type Client struct {
+	// IP is the client's address, as far as the server trusts it.
+	IP string
+	// Socket, if set, writes the response's body straight to a plain connection.
+	Socket io.ReaderFrom
+}
+
 // A visit is one request on its way into a box.
 type visit struct {
-	w        http.ResponseWriter
-	r        *http.Request
-	route    *box.Route
-	domain   box.Domain
-	tokens   *auth.Tokens
-	clientIP string
-	passive  bool // it neither wakes the box nor keeps it awake
-	lease    box.Lease
+	w      http.ResponseWriter
+	r      *http.Request
+	route  *box.Route
+	domain box.Domain
+	tokens *auth.Tokens
+	Client
+	passive bool // it neither wakes the box nor keeps it awake
+	lease   box.Lease
 }
 
 // Serve answers a request, unless its host is outside the box domain.
-// clientIP is the visitor's address, as far as the server trusts it.
-func (e *Edge) Serve(w http.ResponseWriter, r *http.Request, clientIP string) (served bool) {
+func (e *Edge) Serve(w http.ResponseWriter, r *http.Request, client Client) (served bool) {
 	domain := e.fleet.Settings().Domain
 	label, ok := domain.Label(r.Host)
 	if !ok {
@@ -79,7 +87,7 @@ func (e *Edge) Serve(w http.ResponseWriter, r *http.Request, clientIP string) (s
 	} else if route := e.fleet.Route(label); route == nil {
 		err = problem.UnknownLink()
 	} else {
-		err = e.proxy(visit{w: w, r: r, route: route, domain: domain, tokens: e.tokens, clientIP: clientIP})
+		err = e.proxy(visit{w: w, r: r, route: route, domain: domain, tokens: e.tokens, Client: client})
 	}
 	// Written here, since Caddy would log a returned error with the host, which holds the key.
 	if err != nil && r.Context().Err() == nil {

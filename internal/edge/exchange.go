@@ -2,7 +2,6 @@ package edge
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"net/http"
 	"sync"
@@ -26,9 +25,9 @@ type exchange struct {
 	origin   originMap
 	upgrade  string // the protocol that the client asks to switch to
 	conn     *upstream
-	unwatch  func() bool // stops the client's leaving from closing conn
 	upload   *upload
 	response *http.Response // nil until the final header has been read
+	written  bool           // the app has been sent some of the request
 	received int64          // bytes from the app
 	unsent   bool           // the client has been written to since the last flush
 	reusable bool           // the response was read to its end, and the app will take another request
@@ -48,23 +47,23 @@ func newExchange(v visit) *exchange {
 
 // send writes the request and reads the final response's header.
 func (x *exchange) send(p *pool) (err error) {
-	maxAge := freshFor
+	maxAge := freshTicks
 	if x.replayable() {
-		maxAge = idleLife
+		maxAge = idleTicks
 	}
-	if conn := p.take(maxAge); conn != nil {
-		// The app may have hung up just now, as it is free to.
-		written, err := x.attempt(conn)
-		if err == nil || x.received > 0 || written && !x.replayable() || x.r.Context().Err() != nil {
+	if conn := p.take(x.r.Context(), maxAge); conn != nil {
+		// The app may have hung up, as it is free to.
+		err := x.attempt(conn)
+		if err == nil || x.received > 0 || x.written && !x.replayable() || x.r.Context().Err() != nil {
 			return err
 		}
 		x.disconnect()
 	}
 	conn, err := p.dial(x.r.Context(), x.patience())
-	if err == nil {
-		_, err = x.attempt(conn)
+	if err != nil {
+		return err
 	}
-	return err
+	return x.attempt(conn)
 }
 
 // replayable reports whether the app may get the request twice.
@@ -76,21 +75,26 @@ func (x *exchange) replayable() bool {
 	return false
 }
 
-func (x *exchange) attempt(conn *upstream) (written bool, err error) {
-	x.conn, x.unwatch = conn, context.AfterFunc(x.r.Context(), conn.hangUp)
+func (x *exchange) attempt(conn *upstream) error {
+	x.conn = conn
 	x.reader.Reset(x)
 	if x.passive {
 		_ = conn.SetReadDeadline(time.Now().Add(passiveTimeout))
 		defer conn.SetReadDeadline(time.Time{}) //nolint:errcheck // the next read reports a closed connection
 	}
-	x.scratch = x.appendRequestHead(x.scratch[:0])
-	if n, err := conn.Write(x.scratch); err != nil {
-		return n > 0, err
+	if err := conn.ask(x.writeRequest); err != nil {
+		return err
 	}
-	if x.r.ContentLength != 0 {
+	return x.readHead()
+}
+
+func (x *exchange) writeRequest() error {
+	x.scratch = x.appendRequestHead(x.scratch[:0])
+	n, err := x.conn.Write(x.scratch)
+	if x.written = n > 0; err == nil && x.r.ContentLength != 0 {
 		x.upload = startUpload(x)
 	}
-	return true, x.readHead()
+	return err
 }
 
 // readHead passes on informational responses until the final one comes.
@@ -142,12 +146,7 @@ func (x *exchange) disconnect() {
 	if x.conn == nil {
 		return
 	}
-	uploaded := x.upload.finish()
-	if x.unwatch() && uploaded && x.reusable {
-		x.conn.pool.put(x.conn)
-	} else {
-		x.conn.close()
-	}
+	x.conn.pool.giveBack(x.conn, x.upload.finish() && x.reusable)
 	x.conn, x.upload = nil, nil
 }
 

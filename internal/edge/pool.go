@@ -2,45 +2,34 @@ package edge
 
 import (
 	"context"
-	"errors"
-	"net"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/box"
 )
 
+// A pool tells time in ticks, and looks for clients that have left at each.
+// That spares every request a timer, a reading of the clock and a watch on its context.
 const (
+	tick    = 100 * time.Millisecond
 	maxIdle = 256
-	// idleLife is under the five seconds after which Node and uvicorn hang up.
-	idleLife = 4 * time.Second
-	// freshFor is under any server's keep-alive time. A request that cannot be
+	// idleTicks is under the five seconds after which Node and uvicorn hang up.
+	idleTicks = 40
+	// freshTicks is under any server's keep-alive time. A request that cannot be
 	// sent twice takes no older connection, which the app might be just closing.
-	freshFor = 500 * time.Millisecond
+	freshTicks = 5
 )
 
-// A pool holds a route's idle connections.
+// A pool holds a route's connections.
 type pool struct {
 	route *box.Route
 
-	mu     sync.Mutex  // guards idle and reaper
+	mu     sync.Mutex  // guards all below, and each connection's idleSince, client and unwatch
+	all    []*upstream // with those that were closed since the last tick
 	idle   []*upstream // oldest first
-	reaper *time.Timer // set while any are idle
-}
-
-// An upstream is a connection to an app. It ends with its route.
-type upstream struct {
-	net.Conn
-	pool      *pool
-	hangUp    func()
-	detach    func() bool
-	idleSince time.Time
-
-	raw   syscall.RawConn // nil unless the connection is a socket of this machine
-	peek  func(fd uintptr)
-	quiet bool // what peek saw
+	ticks  int
+	ticker *time.Timer // set while a connection is idle, or has a client to look after
 }
 
 func (e *Edge) poolOf(route *box.Route) *pool {
@@ -54,78 +43,86 @@ func (e *Edge) poolOf(route *box.Route) *pool {
 	return p.(*pool)
 }
 
-func (p *pool) dial(ctx context.Context, patience time.Duration) (*upstream, error) {
-	conn, err := p.route.Box.Dial(ctx, p.route.Port, patience)
+// dial returns a new connection, which is closed if client ends before [pool.giveBack].
+func (p *pool) dial(client context.Context, patience time.Duration) (*upstream, error) {
+	conn, err := p.route.Box.Dial(client, p.route.Port, patience)
 	if err != nil {
 		return nil, err
 	}
-	u := &upstream{Conn: conn, pool: p, hangUp: func() { conn.Close() }}
-	u.detach = context.AfterFunc(p.route.Life(), u.hangUp)
-	if socket, ok := conn.(syscall.Conn); ok {
-		u.raw, _ = socket.SyscallConn()
-		u.peek = func(fd uintptr) {
-			var one [1]byte
-			_, err := syscall.Read(int(fd), one[:])
-			u.quiet = errors.Is(err, syscall.EAGAIN)
-		}
-	}
+	u := newUpstream(conn, p)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	u.client, p.all = client, append(p.all, u)
+	p.keepTicking()
 	return u, nil
 }
 
-// take returns the connection that was used last, if it is sound and has been idle for at most maxAge.
-func (p *pool) take(maxAge time.Duration) *upstream {
-	for {
-		p.mu.Lock()
-		last := len(p.idle) - 1
-		if last < 0 || maxAge < idleLife && time.Since(p.idle[last].idleSince) > maxAge {
-			p.mu.Unlock()
-			return nil
-		}
-		u := p.idle[last]
-		p.idle[last], p.idle = nil, p.idle[:last]
-		p.mu.Unlock()
-		// An idle app has nothing to say. Anything at all means that it has hung up, or is out of step.
-		if u.raw == nil || u.raw.Control(u.peek) == nil && u.quiet {
-			return u
-		}
+// take is dial for the connection that was used last, if that is at most maxAge ticks ago.
+func (p *pool) take(client context.Context, maxAge int) *upstream {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	last := len(p.idle) - 1
+	if last < 0 || p.ticks-p.idle[last].idleSince > maxAge {
+		return nil
+	}
+	u := p.idle[last]
+	p.idle[last], p.idle, u.client = nil, p.idle[:last], client
+	return u
+}
+
+// giveBack keeps a connection that is in step, and closes any other.
+func (p *pool) giveBack(u *upstream, inStep bool) {
+	p.mu.Lock()
+	if u.unwatch != nil {
+		inStep = u.unwatch() && inStep
+	}
+	u.client, u.unwatch, u.idleSince = nil, nil, p.ticks
+	keep := inStep && len(p.idle) < maxIdle && p.route.Box.Awake()
+	if keep {
+		p.idle = append(p.idle, u)
+	}
+	p.keepTicking()
+	p.mu.Unlock()
+	if !keep {
 		u.close()
 	}
 }
 
-func (p *pool) put(u *upstream) {
-	u.idleSince = time.Now()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.idle) >= maxIdle || !p.route.Box.Awake() {
-		u.close()
-		return
-	}
-	p.idle = append(p.idle, u)
-	if p.reaper == nil {
-		p.reaper = time.AfterFunc(idleLife, func() { p.dropIdle(idleLife) })
+func (p *pool) keepTicking() {
+	if p.ticker == nil {
+		p.ticker = time.AfterFunc(tick, p.tick)
 	}
 }
 
-// dropIdle closes the connections that have been idle for at least age.
-func (p *pool) dropIdle(age time.Duration) {
+func (p *pool) tick() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.ticks++
+	p.closeIdleSince(p.ticks - idleTicks)
+	p.all = slices.DeleteFunc(p.all, func(u *upstream) bool { return u.closed.Load() })
+	for _, u := range p.all {
+		if u.client != nil {
+			u.client, u.unwatch = nil, context.AfterFunc(u.client, u.close)
+		}
+	}
+	if len(p.idle) > 0 {
+		p.ticker.Reset(tick)
+	} else {
+		p.ticker = nil
+	}
+}
+
+func (p *pool) closeIdle() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closeIdleSince(p.ticks)
+}
+
+func (p *pool) closeIdleSince(ticks int) {
 	p.idle = slices.DeleteFunc(p.idle, func(u *upstream) bool {
-		old := time.Since(u.idleSince) >= age
-		if old {
+		if u.idleSince <= ticks {
 			u.close()
 		}
-		return old
+		return u.idleSince <= ticks
 	})
-	if len(p.idle) > 0 {
-		p.reaper.Reset(idleLife - time.Since(p.idle[0].idleSince))
-	} else if p.reaper != nil {
-		p.reaper.Stop()
-		p.reaper = nil
-	}
-}
-
-func (u *upstream) close() {
-	u.detach()
-	u.hangUp()
 }

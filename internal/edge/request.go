@@ -107,7 +107,7 @@ func (x *exchange) appendAddress(head []byte) []byte {
 	head = appendField(head, "Host", host)
 	head = appendField(head, "X-Forwarded-Host", forwardedHost)
 	head = appendField(head, "X-Forwarded-Proto", scheme)
-	return appendField(head, "X-Forwarded-For", x.clientIP)
+	return appendField(head, "X-Forwarded-For", x.IP)
 }
 
 // chunked reports whether the request's body goes to the app in chunks.

@@ -1,11 +1,13 @@
 package edge
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"maps"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/boxgate/boxgate/internal/box"
 )
@@ -103,6 +105,37 @@ func (x *exchange) copySized(left int64) error {
 		}
 		_, _ = x.reader.Discard(len(piece))
 		left, x.unsent = left-int64(len(piece)), true
+		if left > bufferSize && x.Socket != nil && x.conn.raw != nil {
+			return x.splice(left)
+		}
+	}
+	return nil
+}
+
+// splice has the kernel move a body from socket to socket. The client gets a
+// write deadline for each piece, so a piece is only what the app has sent already,
+// and is large only while the client is quick.
+func (x *exchange) splice(left int64) error {
+	const largest, quick = 16 * bufferSize, 100 * time.Millisecond
+	for most := int64(bufferSize); left > 0; {
+		if err := x.flush(); err != nil {
+			return err
+		}
+		ready, err := awaitData(x.conn.raw)
+		if err != nil {
+			return err
+		}
+		began := time.Now()
+		if err := http.NewResponseController(x.w).Flush(); err != nil { // renews the deadline
+			return err
+		}
+		n, err := x.Socket.ReadFrom(io.LimitReader(x.conn.Conn, min(left, most, max(int64(ready), 1))))
+		if err != nil || n == 0 {
+			return cmp.Or(err, io.ErrUnexpectedEOF)
+		}
+		if left, most = left-n, min(2*most, largest); time.Since(began) > quick {
+			most = bufferSize
+		}
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package edge
 import (
 	"bytes"
 	"context"
-	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -14,12 +13,8 @@ import (
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
-const (
-	// waitingSize is all the buffer that a quiet tunnel holds for each direction.
-	waitingSize = 2 << 10
-	// linger is how long one side may go on after the other has finished.
-	linger = 5 * time.Second
-)
+// linger is how long one side may go on after the other has finished.
+const linger = 5 * time.Second
 
 // A tunnel joins a client and an app after they have switched protocols. It
 // belongs to no configuration, so a reload does not end it.
@@ -57,46 +52,23 @@ func (x *exchange) tunnel() error {
 	// Either side may have spoken already.
 	clientEarly, _ := buffered.Peek(buffered.Reader.Buffered())
 	appEarly, _ := x.reader.Peek(x.reader.Buffered())
-	fromClient, fromApp := readFirst(clientEarly, client), readFirst(appEarly, x.conn.Conn)
+	appEarly = bytes.Clone(appEarly)
 	x.response = nil
 	x.returnBuffers()
 	x.lease.End()
 
 	t := &tunnel{box: x.route.Box, client: client, app: x.conn.Conn, webSocket: strings.EqualFold(agreed, "websocket"), hotReload: x.passive}
 	var upward sync.WaitGroup
-	upward.Go(func() { t.pump(fromClient, t.app, t.sendToApp) })
-	t.pump(fromApp, t.client, t.sendToClient)
+	upward.Go(func() { t.pump(clientEarly, t.client, t.app, t.sendToApp) })
+	t.pump(appEarly, t.app, t.client, t.sendToClient)
 	upward.Wait()
 	return nil
 }
 
-func readFirst(early []byte, conn net.Conn) io.Reader {
-	if len(early) == 0 {
-		return conn
-	}
-	return io.MultiReader(bytes.NewReader(bytes.Clone(early)), conn)
-}
-
-// pump carries one direction. It borrows a large buffer only while there is enough to fill the small one.
-func (t *tunnel) pump(from io.Reader, to net.Conn, send func([]byte) error) {
-	carry := func(buffer []byte) (n int, err error) {
-		if n, err = from.Read(buffer); n > 0 {
-			if err := send(buffer[:n]); err != nil {
-				return n, err
-			}
-		}
-		return n, err
-	}
-	waiting := make([]byte, waitingSize)
-	for err := error(nil); err == nil; {
-		var n int
-		if n, err = carry(waiting); n == waitingSize {
-			large := copyBuffers.Get().(*copyBuffer)
-			for err == nil && n >= waitingSize {
-				n, err = carry(large[:])
-			}
-			copyBuffers.Put(large)
-		}
+// pump carries one direction, beginning with what was read along with the header.
+func (t *tunnel) pump(early []byte, from, to net.Conn, send sendFunc) {
+	if len(early) == 0 || send(early) == nil {
+		forward(from, send)
 	}
 	if half, ok := to.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite()

@@ -79,7 +79,7 @@ func (u *upload) run() error {
 		sent += int64(n)
 		ended := errors.Is(err, io.EOF)
 		if err != nil && !ended {
-			u.conn.hangUp() // the app must not take a part for the whole
+			u.conn.close() // the app must not take a part for the whole
 			return err
 		}
 		u.drained.Store(ended || !inChunks && sent == r.ContentLength)
@@ -145,7 +145,7 @@ func (u *upload) finish() (whole bool) {
 		}
 	}
 	u.decide(false)
-	u.conn.hangUp()
+	u.conn.close()
 	switch rc := http.NewResponseController(u.visit.w); {
 	case u.visit.r.ProtoMajor > 1:
 		u.visit.r.Body.Close()

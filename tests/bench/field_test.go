@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	rounds   = 5
+	rounds   = 9
 	peerHost = "peer.example.test"
 )
 
@@ -104,10 +104,10 @@ func (f *field) inherit(cmd *exec.Cmd, listeners ...net.Listener) *exec.Cmd {
 	return cmd
 }
 
-func (f *field) nginx(name, http string) *exec.Cmd {
-	config := write(f.b, f.dir+"/"+name+".conf", fmt.Sprintf(`daemon off; master_process off; pid %s/%s.pid; error_log stderr crit;
+func (f *field) nginx(name, top, http string) *exec.Cmd {
+	config := write(f.b, f.dir+"/"+name+".conf", fmt.Sprintf(`daemon off; %s pid %s/%s.pid; error_log stderr crit;
 		events { worker_connections 4096; }
-		http { access_log off; keepalive_requests 1000000000; sendfile on; %s }`, f.dir, name, http))
+		http { access_log off; keepalive_requests 1000000000; %s }`, top, f.dir, name, http))
 	return exec.Command(rig.Need(f.b, "nginx"), "-e", "stderr", "-c", config)
 }
 
@@ -121,7 +121,7 @@ func (f *field) serveFiles(more ...net.Listener) {
 		listens += fmt.Sprintf("listen %s backlog=4096; ", listener.Addr())
 		descriptors += fmt.Sprint(3+i, ";")
 	}
-	cmd := f.inherit(f.nginx("origin", fmt.Sprintf("server { %s root %s; }", listens, f.dir)), listeners...)
+	cmd := f.inherit(f.nginx("origin", "", fmt.Sprintf("server { %s root %s; location /large { sendfile on; } }", listens, f.dir)), listeners...)
 	cmd.Env = append(os.Environ(), "NGINX="+descriptors)
 	daemon(f.b, cmd)
 }
@@ -136,7 +136,7 @@ func (f *field) addOthers() {
 		f.contenders = append(f.contenders, c)
 	}
 	addr := rig.FreeAddr(f.b)
-	enter("nginx", addr, f.nginx("proxy", fmt.Sprintf(`upstream origin { server %s; keepalive 1024; keepalive_requests 1000000000; }
+	enter("nginx", addr, f.nginx("proxy", "master_process off;", fmt.Sprintf(`upstream origin { server %s; keepalive 1024; keepalive_requests 1000000000; }
 		server { listen %s; location / { proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection "";
 			proxy_buffering off; proxy_buffer_size 64k; proxy_buffers 4 64k; } }`, f.onHost.Addr(), addr)))
 
@@ -160,13 +160,20 @@ func (f *field) race(unit, latencyName string, run load) {
 		for i, c := range f.contenders {
 			before := c.cpuSeconds(f.b)
 			work, latency := run(c)
+			if work == 0 {
+				f.b.Fatal(c.name, "did no work")
+			}
 			if round > 0 { // the first warms up
 				rates[i], latencies[i] = append(rates[i], work/(c.cpuSeconds(f.b)-before)), append(latencies[i], latency)
 			}
 		}
 	}
 	for i, c := range f.contenders {
+		var ratios []float64 // within each round, since the machine's speed drifts between them
+		for round, rate := range rates[i] {
+			ratios = append(ratios, rates[0][round]/rate)
+		}
 		report(f.b, "%-24s %7.0f %s a CPU-second (%.0f to %.0f), %s %6.2f ms; boxgate is %.2f times this",
-			c.name, median(rates[i]), unit, slices.Min(rates[i]), slices.Max(rates[i]), latencyName, median(latencies[i]), median(rates[0])/median(rates[i]))
+			c.name, median(rates[i]), unit, slices.Min(rates[i]), slices.Max(rates[i]), latencyName, median(latencies[i]), median(ratios))
 	}
 }

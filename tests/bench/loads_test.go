@@ -18,7 +18,7 @@ import (
 
 const (
 	connections = 64
-	turn        = 2 * time.Second
+	turn        = time.Second
 )
 
 func (f *field) find(pattern, text string) string {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -41,11 +42,14 @@ func report(b *testing.B, format string, args ...any) {
 
 func output(b *testing.B, cmd *exec.Cmd) string {
 	b.Helper()
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		b.Fatalf("%v: %v\n%s", cmd, err, out)
+	var out strings.Builder
+	cmd.Stdout, cmd.Stderr = &out, &out
+	rig.Check(b, cmd.Start())
+	defer time.AfterFunc(rig.Patience, func() { _ = cmd.Process.Kill() }).Stop()
+	if err := cmd.Wait(); err != nil {
+		b.Fatalf("%v: %v\n%s", cmd, err, &out)
 	}
-	return string(out)
+	return out.String()
 }
 
 // daemon runs a program until the benchmark ends, and returns its process id.
