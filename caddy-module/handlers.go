@@ -110,7 +110,7 @@ func clientOf(w http.ResponseWriter, r *http.Request) (client edge.Client) {
 	// Only if nothing, such as encode or a log, wants to see the bytes. This wrapper
 	// keeps the kernel from splicing, and the edge renews its deadline by flushing.
 	if timed, ok := w.(*caddyhttp.IdleTimeoutWriter); ok && r.TLS == nil && r.ProtoMajor == 1 {
-		client.Socket = timed.ResponseWriterWrapper
+		client.Direct = timed.ResponseWriterWrapper
 	}
 	return client
 }

@@ -116,7 +116,9 @@ func TestForgottenTabLetsABoxSleep(t *testing.T) {
 
 	rig.Check(t, ping(t.Context())) // the gateway answers for the frozen app
 	rig.Equal(t, "state", b.Look().State, "frozen")
+	held := g.Open(b.SceneURL + "/_next/hmr")
 	socket.Echo("a real message")
+	held.AwaitClose() // so that it connects to the app
 	b.AwaitState("frozen")
 	used := b.Look().LastUsedAt
 	g.Get(b.SceneURL, "Accept", "text/html")

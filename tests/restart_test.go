@@ -80,8 +80,9 @@ func TestCrashedGatewayPicksUpAFrozenBox(t *testing.T) {
 		b := g.NewAppBox(0)
 		page := g.Get(b.SceneURL).Body
 		b.Freeze()
-		g.Signal(syscall.SIGKILL) // before the freeze has reached the disk, or after
+		g.Signal(syscall.SIGKILL)
 		g.Run()
+		rig.Equal(t, "state", b.Look().State, "frozen")
 		rig.Equal(t, "the service's process", g.Get(b.SceneURL).Body, page)
 	})
 }

@@ -44,6 +44,9 @@ func (b *Box) Dial(ctx context.Context, port int, patience time.Duration) (net.C
 	if l.lost() {
 		return nil, ErrAsleep
 	}
+	if conn := l.connectSpare(port); conn != nil {
+		return conn, nil
+	}
 	ctx, cancel := l.bound(ctx, patience+callTimeout)
 	defer cancel()
 	conn, err := wire.Connect(ctx, l.session, wire.DialRequest{Port: port, Patience: patience, Pass: l.can(wire.CanPassSockets)})

@@ -39,9 +39,10 @@ type Fleet struct {
 	boxes    sync.Map // id to *Box
 	routes   sync.Map // label to *Route
 
-	life   context.Context // ends when the fleet closes
-	end    context.CancelFunc
-	chores sync.WaitGroup // the sweeper, and the work that it starts
+	life      context.Context // ends when the fleet closes
+	end       context.CancelFunc
+	archiving chan struct{}  // a slot for each archive being written
+	chores    sync.WaitGroup // the sweeper, and the work that it starts
 }
 
 // Load reads the boxes from store, and picks up those that are still running.
@@ -56,6 +57,7 @@ func Load(store Store, settings Settings, log *slog.Logger) (*Fleet, error) {
 	}
 	f := &Fleet{OnSleep: func(*Route) {}, OnStop: func(*Box) {}, store: store, log: log, clock: clock{time.Now(), uptime}}
 	f.life, f.end = context.WithCancel(context.Background())
+	f.archiving = make(chan struct{}, maxArchiving)
 	f.settings.Store(&settings)
 	for _, record := range records {
 		b := f.add(record, Frozen)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -28,6 +29,7 @@ type link struct {
 	capabilities []wire.Capability
 	life         context.Context
 	end          context.CancelFunc
+	spare        atomic.Pointer[os.File]
 	supervising  atomic.Bool // the daemon has been told the box's services
 }
 
@@ -41,6 +43,7 @@ func (l *link) close() {
 	if l != nil {
 		l.end()
 		l.session.Close()
+		l.spare.Swap(nil).Close() // it would keep the box's network namespace alive
 	}
 }
 
@@ -62,7 +65,7 @@ func (f *Fleet) Greet(session wire.Session) {
 	}
 	l := &link{session: session, capabilities: greeting.Capabilities}
 	l.life, l.end = context.WithCancel(context.Background())
-	defer l.end()
+	defer l.close()
 	for offered := false; !offered; {
 		select {
 		case b.greeted <- l:

@@ -111,7 +111,10 @@ func (b *Box) resume() error {
 // Freeze suspends the box now, unless it is in use.
 func (b *Box) Freeze() error {
 	b.awaitQuiet(time.Now().Add(freezeGrace))
-	return b.freezeAfter(0)
+	if err := b.freezeAfter(0); err != nil {
+		return err
+	}
+	return b.fleet.store.PutActivity(map[string]Activity{b.ID(): b.activity()}, b.fleet.clock.now())
 }
 
 // freezeAfter freezes the box if it has been idle for that long.
@@ -133,6 +136,9 @@ func (b *Box) freezeAfter(idle time.Duration) error {
 func (b *Box) suspend() error {
 	b.live.Store(nil)
 	b.notePorts()
+	if b.State() == Ready {
+		b.link.stockSpare()
+	}
 	b.setState(Frozen) // even after a failure, since the next use must resume it
 	for _, route := range b.currentRoutes() {
 		b.fleet.OnSleep(route)

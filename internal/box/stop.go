@@ -6,6 +6,9 @@ import (
 	"time"
 )
 
+// maxArchiving bounds the memory taken when many boxes expire together.
+const maxArchiving = 8
+
 // A Stop is the end of a box.
 type Stop struct {
 	At       time.Time     `json:"at"`
@@ -45,6 +48,8 @@ func (b *Box) finishStop() error {
 		if err := b.powerOff(); err != nil {
 			return nil, err
 		}
+		b.fleet.archiving <- struct{}{}
+		defer func() { <-b.fleet.archiving }()
 		if err := b.fleet.Settings().Runtime.Archive(b.fleet.life, b.ID()); err != nil {
 			return nil, fmt.Errorf("archiving box %s: %w", b.ID(), err)
 		}

@@ -47,6 +47,7 @@ func New(cfg Config) *Daemon {
 	wire.ReadFile.Handle(d.mux, d.readFile)
 	wire.WriteFile.Handle(d.mux, d.writeFile)
 	wire.Dial.Handle(d.mux, dialPort)
+	wire.Socket.Handle(d.mux, passSocket)
 	wire.Listening.Handle(d.mux, func(*wire.Stream, wire.None) ([]int, error) { return cfg.Host.Listening() })
 	wire.JobTime.Handle(d.mux, func(*wire.Stream, wire.None) (time.Duration, error) { return cfg.Host.CPUTime(d.services.pids()) })
 	wire.Suspend.Handle(d.mux, plain(cfg.Host.Suspend))

@@ -4,6 +4,8 @@ import (
 	"io"
 	"net"
 	"net/netip"
+	"os"
+	"syscall"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
@@ -47,6 +49,22 @@ func connect(port uint16) *net.TCPConn {
 		}
 	}
 	return nil
+}
+
+func passSocket(stream *wire.Stream, _ wire.None) (wire.None, error) {
+	syscall.ForkLock.RLock() // macOS has no SOCK_CLOEXEC
+	defer syscall.ForkLock.RUnlock()
+	fd, err := syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return wire.None{}, err
+	}
+	syscall.CloseOnExec(fd)
+	stream.Then(func() error {
+		socket := os.NewFile(uintptr(fd), "socket")
+		defer socket.Close()
+		return stream.SendFile(socket)
+	})
+	return wire.None{}, nil
 }
 
 // relay copies both ways until the app has no more to say, or the gateway has gone.

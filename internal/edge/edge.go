@@ -58,8 +58,8 @@ func (e *Edge) SetMonitors(monitors Monitors) {
 type Client struct {
 	// IP is the client's address, as far as the server trusts it.
 	IP string
-	// Socket, if set, writes the response's body straight to a plain connection.
-	Socket io.ReaderFrom
+	// Direct, if set, writes the response's body straight to a plain connection.
+	Direct io.ReaderFrom
 }
 
 // A visit is one request on its way into a box.
@@ -123,6 +123,10 @@ func (e *Edge) proxy(v visit) error {
 		return v.answerProbe()
 	}
 	v.passive = e.monitors.Load().passive(v.r)
+	if v.passive && v.route.Box.State() == box.Frozen && v.wantsStandIn() {
+		v.standIn()
+		return nil
+	}
 	if err := v.wake(); err != nil {
 		return err
 	}
@@ -148,7 +152,7 @@ func (v *visit) check() error {
 	case v.route.Port == 0:
 		return problem.NotFound.New("It works as soon as the box has one.", "this box has no web service yet")
 	case v.r.Method == http.MethodConnect:
-		return problem.MethodNotAllowed.New("Open a WebSocket over HTTP/1.1.", "a box URL does not take CONNECT")
+		return problem.MethodNotAllowed.New("Open a WebDirect over HTTP/1.1.", "a box URL does not take CONNECT")
 	}
 	return nil
 }

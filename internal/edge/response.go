@@ -105,7 +105,7 @@ func (x *exchange) copySized(left int64) error {
 		}
 		_, _ = x.reader.Discard(len(piece))
 		left, x.unsent = left-int64(len(piece)), true
-		if left > bufferSize && x.Socket != nil && x.conn.raw != nil {
+		if left > bufferSize && x.Direct != nil && x.conn.socket != nil {
 			return x.splice(left)
 		}
 	}
@@ -121,7 +121,7 @@ func (x *exchange) splice(left int64) error {
 		if err := x.flush(); err != nil {
 			return err
 		}
-		ready, err := awaitData(x.conn.raw)
+		ready, err := x.conn.socket.awaitData()
 		if err != nil {
 			return err
 		}
@@ -129,7 +129,7 @@ func (x *exchange) splice(left int64) error {
 		if err := http.NewResponseController(x.w).Flush(); err != nil { // renews the deadline
 			return err
 		}
-		n, err := x.Socket.ReadFrom(io.LimitReader(x.conn.Conn, min(left, most, max(int64(ready), 1))))
+		n, err := x.Direct.ReadFrom(io.LimitReader(x.conn.socket.TCPConn, min(left, most, max(int64(ready), 1))))
 		if err != nil || n == 0 {
 			return cmp.Or(err, io.ErrUnexpectedEOF)
 		}

@@ -1,11 +1,12 @@
 package edge
 
 import (
+	"cmp"
 	"encoding/binary"
-	"errors"
 	"io"
 	"net"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,50 +14,103 @@ import (
 // smallBuffer is what a tunnel holds for a connection that does its own buffering, as TLS does.
 const smallBuffer = 4 << 10
 
+// A socket is a TCP connection whose calls bypass the file layer and the
+// scheduler. They never block, but on loopback a write runs the receiver's side
+// of TCP too, and takes long enough for Go to hand the thread's work to another.
+type socket struct {
+	*net.TCPConn
+	raw syscall.RawConn
+}
+
+// asSocket returns any other kind of connection as it is.
+func asSocket(conn net.Conn) net.Conn {
+	tcp, ok := conn.(*net.TCPConn)
+	if !ok {
+		return conn
+	}
+	raw, _ := tcp.SyscallConn() // fails only for a nil connection
+	return &socket{tcp, raw}
+}
+
+// transfer is sendto or recvfrom. Its error is nil or a [syscall.Errno].
+func transfer(call, fd uintptr, p []byte, flags uintptr) (int, error) {
+	n, _, errno := unix.RawSyscall6(call, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), flags|unix.MSG_DONTWAIT, 0, 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
+
+func mustWait(err error) bool { return err == unix.EAGAIN } //nolint:errorlint // see transfer
+
+// silent reports whether a socket has neither bytes to read nor reached its end.
+func silent(fd uintptr) bool {
+	var one [1]byte
+	_, err := transfer(unix.SYS_RECVFROM, fd, one[:], unix.MSG_PEEK)
+	return mustWait(err)
+}
+
+func (s *socket) Read(p []byte) (n int, err error) {
+	waitErr := s.raw.Read(func(fd uintptr) (done bool) {
+		n, err = transfer(unix.SYS_RECVFROM, fd, p, 0)
+		return !mustWait(err)
+	})
+	if err = cmp.Or(waitErr, err); err == nil && n == 0 && len(p) > 0 {
+		err = io.EOF
+	}
+	return n, err
+}
+
+func (s *socket) Write(p []byte) (n int, err error) {
+	waitErr := s.raw.Write(func(fd uintptr) (done bool) {
+		for err = nil; n < len(p) && err == nil; {
+			var sent int
+			sent, err = transfer(unix.SYS_SENDTO, fd, p[n:], unix.MSG_NOSIGNAL)
+			n += sent
+		}
+		return !mustWait(err)
+	})
+	return n, cmp.Or(waitErr, err)
+}
+
+// awaitData waits until there are bytes to read, and returns how many. It returns none at the end.
+func (s *socket) awaitData() (ready int, err error) {
+	err = s.raw.Read(func(fd uintptr) (done bool) {
+		ready, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ)
+		return ready > 0 || !silent(fd)
+	})
+	return ready, err
+}
+
 // sendFunc makes a function an [io.Writer].
 type sendFunc func([]byte) error
 
 func (send sendFunc) Write(p []byte) (int, error) { return len(p), send(p) }
 
-// forward gives send all that arrives on conn, until either fails. While a plain
+// forward gives send all that arrives on conn, until either fails. While a
 // socket is quiet it holds no buffer, and it is not read just to find it empty.
 func forward(conn net.Conn, send sendFunc) {
-	socket, plain := conn.(*net.TCPConn)
-	if !plain {
+	s, ok := conn.(*socket)
+	if !ok {
 		_, _ = io.CopyBuffer(send, struct{ io.Reader }{conn}, make([]byte, smallBuffer))
 		return
 	}
-	raw, _ := socket.SyscallConn() // fails only for a nil connection
 	// With TCP_INQ each read says whether another has anything to find, an end of file included.
-	_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1) })
+	_ = s.raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_INQ, 1) })
 	control := make([]byte, unix.CmsgSpace(4))
-	_ = raw.Read(func(fd uintptr) (done bool) {
+	_ = s.raw.Read(func(fd uintptr) (done bool) {
 		buffer := copyBuffers.Get().(*copyBuffer)
 		defer copyBuffers.Put(buffer)
 		for {
-			n, controlLen, _, _, err := unix.Recvmsg(int(fd), buffer[:], control, 0)
-			if errors.Is(err, unix.EAGAIN) {
-				return false
+			message := unix.Msghdr{Iov: &unix.Iovec{Base: &buffer[0], Len: bufferSize}, Iovlen: 1, Control: &control[0]}
+			message.SetControllen(len(control))
+			n, _, errno := unix.RawSyscall(unix.SYS_RECVMSG, fd, uintptr(unsafe.Pointer(&message)), unix.MSG_DONTWAIT)
+			if errno != 0 || n == 0 || send(buffer[:n]) != nil {
+				return errno != unix.EAGAIN
 			}
-			if n <= 0 || send(buffer[:n]) != nil {
-				return true
-			}
-			if controlLen > 0 && binary.NativeEndian.Uint32(control[unix.CmsgLen(0):]) == 0 {
+			if message.Controllen > 0 && binary.NativeEndian.Uint32(control[unix.CmsgLen(0):]) == 0 {
 				return false
 			}
 		}
 	})
-}
-
-// awaitData waits until a socket has bytes to read, and returns how many. It returns none at its end.
-func awaitData(raw syscall.RawConn) (ready int, err error) {
-	err = raw.Read(func(fd uintptr) (done bool) {
-		if ready, _ = unix.IoctlGetInt(int(fd), unix.SIOCINQ); ready > 0 {
-			return true
-		}
-		var one [1]byte
-		_, _, err := unix.Recvfrom(int(fd), one[:], unix.MSG_PEEK)
-		return !errors.Is(err, unix.EAGAIN)
-	})
-	return ready, err
 }

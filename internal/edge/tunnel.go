@@ -57,7 +57,7 @@ func (x *exchange) tunnel() error {
 	x.returnBuffers()
 	x.lease.End()
 
-	t := &tunnel{box: x.route.Box, client: client, app: x.conn.Conn, webSocket: strings.EqualFold(agreed, "websocket"), hotReload: x.passive}
+	t := &tunnel{box: x.route.Box, client: asSocket(client), app: x.conn.Conn, webSocket: strings.EqualFold(agreed, "websocket"), hotReload: x.passive}
 	var upward sync.WaitGroup
 	upward.Go(func() { t.pump(clientEarly, t.client, t.app, t.sendToApp) })
 	t.pump(appEarly, t.app, t.client, t.sendToClient)

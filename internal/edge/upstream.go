@@ -5,13 +5,12 @@ import (
 	"errors"
 	"net"
 	"sync/atomic"
-	"syscall"
 )
 
 // An upstream is a connection to an app. It ends with its route.
 type upstream struct {
 	net.Conn
-	raw    syscall.RawConn // nil unless the connection is a socket of this machine
+	socket *socket // the same, unless boxd relays it
 	pool   *pool
 	detach func() bool // from the route
 	closed atomic.Bool
@@ -22,11 +21,9 @@ type upstream struct {
 }
 
 func newUpstream(conn net.Conn, p *pool) *upstream {
-	u := &upstream{Conn: conn, pool: p}
+	u := &upstream{Conn: asSocket(conn), pool: p}
+	u.socket, _ = u.Conn.(*socket)
 	u.detach = context.AfterFunc(p.route.Life(), func() { conn.Close() })
-	if socket, ok := conn.(syscall.Conn); ok {
-		u.raw, _ = socket.SyscallConn() // fails only for a nil connection
-	}
 	return u
 }
 
@@ -42,17 +39,16 @@ var errOutOfStep = errors.New("the app hung up, or spoke, before it was asked")
 // answers. One read thus serves twice: it finds a stale connection, and it is
 // the empty read that must come before a wait.
 func (u *upstream) ask(send func() error) error {
-	if u.raw == nil {
+	if u.socket == nil {
 		return send()
 	}
 	var sent bool
 	var sendErr error
-	err := u.raw.Read(func(fd uintptr) (done bool) {
+	err := u.socket.raw.Read(func(fd uintptr) (done bool) {
 		if sent {
 			return true
 		}
-		var one [1]byte
-		if _, err := syscall.Read(int(fd), one[:]); !errors.Is(err, syscall.EAGAIN) {
+		if !silent(fd) {
 			sendErr = errOutOfStep
 			return true
 		}

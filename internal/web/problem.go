@@ -22,12 +22,11 @@ type notice struct {
 
 // notices are the words for people, where those for programs would not do.
 var notices = map[problem.Code]notice{
-	problem.Waking:       {Title: "Waking up", Hint: "This page goes on by itself in a moment.", Retries: true},
+	problem.Waking:       {Title: "Waking up", Message: "the box is starting its app", Hint: "This page goes on by itself in a moment.", Retries: true},
 	problem.NotListening: {Title: "Nothing here yet", Hint: "This page goes on by itself as soon as the server is up.", Retries: true},
 	problem.NoAnswer:     {Title: "The app did not answer"},
-	problem.BoxStopped:   {Title: "This box has stopped", Hint: "Ask whoever sent you the link for a new one."},
+	problem.BoxStopped:   {Title: "This box has stopped", Message: "its links no longer work", Hint: "Ask whoever sent you the link for a new one."},
 	problem.NotFound:     {Title: "Unknown link"},
-	problem.ReviewEnded:  {Title: "This review has ended"},
 	problem.Asleep:       {Title: "Preview"},
 }
 
@@ -42,7 +41,7 @@ func writeNotice(w http.ResponseWriter, r *http.Request, err *problem.Error, pag
 		err.WriteJSON(w, r)
 		return
 	}
-	page.Title, page.Message, page.Hint = cmp.Or(page.Title, "That did not work"), err.Message, cmp.Or(page.Hint, err.Hint)
+	page.Title, page.Message, page.Hint = cmp.Or(page.Title, "That did not work"), cmp.Or(page.Message, err.Message), cmp.Or(page.Hint, err.Hint)
 	page.Retries = page.Retries && IsNavigation(r)
 	w.Header().Set("Content-Security-Policy", basePolicy)
 	var body bytes.Buffer

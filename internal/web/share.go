@@ -44,6 +44,10 @@ func (s share) withReview(serve func(http.ResponseWriter, *http.Request, *review
 		if err != nil {
 			refusal := problem.From(err, s.log)
 			page := notices[refusal.Code]
+			if refusal.Code == problem.ReviewEnded {
+				page = endings[card.Outcome]
+				page.Title, page.Hint = "Not sent", refusal.Hint
+			}
 			page.Draft = r.PostForm.Get("text")
 			writeNotice(w, r, refusal, page)
 		}

@@ -13,19 +13,20 @@ func TestAForgottenTabDoesNotWakeItsBoxByReconnecting(t *testing.T) {
 	options := withNode(t)
 	// Vite's client reconnects from a worker, which the tab's journal does not hear.
 	options.Boxes = "log"
-	for _, p := range []project{vite, next} {
+	for _, p := range []project{vite, nextWithWebpack} {
 		t.Run(p.name, func(t *testing.T) {
 			g, tab := start(t, options)
 			b, url := forget(g, tab, p)
-			refusals := func() int { return strings.Count(g.Log(), `"status":503`) }
+			// Vite is refused again and again. Next is let in by the gateway, and goes on with its heartbeats.
+			signs := func() int { return strings.Count(g.Log(), `"status":503`) + heartbeats(tab) }
 
 			tab.withoutPageLoad(func() {
-				// This drops the page's socket. SIGKILL would also forget a freeze of the last second.
+				// This drops the page's socket. SIGKILL could also forget an idle freeze of the last second.
 				g.Signal(syscall.SIGTERM)
-				before := refusals()
+				before := signs()
 				g.Run()
 				lastUsed := b.Look().LastUsedAt
-				rig.Eventually(t, "the page has tried three times to reconnect", func() bool { return refusals() >= before+3 })
+				rig.Eventually(t, "the page has been back three times", func() bool { return signs() >= before+3 })
 				status := b.Look()
 				rig.Equal(t, "state", status.State, "frozen")
 				rig.Equal(t, "last use", status.LastUsedAt, lastUsed)
@@ -42,17 +43,18 @@ func TestAForgottenTabDoesNotWakeItsBoxByReconnecting(t *testing.T) {
 func TestAForgottenTabDoesNotWakeItsBoxWithHeartbeats(t *testing.T) {
 	g, tab := start(t, withNode(t))
 	b, _ := forget(g, tab, nextWithWebpack)
-	heartbeats := func() int { return strings.Count(tab.journal.String(), `sent {"event":"ping"`) }
 
 	// The last request of a slow page load may still be on its way, so one quiet spell is enough.
 	rig.Eventually(t, "the box has slept through two heartbeats", func() bool {
-		lastUsed, before := b.Look().LastUsedAt, heartbeats()
-		rig.Eventually(t, "the page has sent two heartbeats", func() bool { return heartbeats() >= before+2 })
+		lastUsed, before := b.Look().LastUsedAt, heartbeats(tab)
+		rig.Eventually(t, "the page has sent two heartbeats", func() bool { return heartbeats(tab) >= before+2 })
 		status := b.Look()
 		return status.State == "frozen" && status.LastUsedAt.Equal(lastUsed)
 	})
 	rig.Lacks(t, tab.journal.String(), "socket closed")
 }
+
+func heartbeats(tab *tab) int { return strings.Count(tab.journal.String(), `sent {"event":"ping"`) }
 
 // forget opens a project's page, and leaves it alone until its box has frozen.
 func forget(g *rig.Gateway, tab *tab, p project) (b rig.Box, url string) {

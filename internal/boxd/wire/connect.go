@@ -3,6 +3,7 @@ package wire
 import (
 	"context"
 	"net"
+	"os"
 )
 
 // Connect calls [Dial] and returns the connection, which outlives ctx.
@@ -20,4 +21,17 @@ func Connect(ctx context.Context, session Session, req DialRequest) (net.Conn, e
 		return nil, err
 	}
 	return stream.ReceiveConn()
+}
+
+// FetchSocket calls [Socket].
+func FetchSocket(ctx context.Context, session Session) (*os.File, error) {
+	stream, err := Socket.Open(ctx, session, None{})
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	if _, err := Socket.Reply(stream); err != nil {
+		return nil, err
+	}
+	return stream.ReceiveFile()
 }

@@ -28,6 +28,8 @@ const (
 	// Dial's reply is followed by the connected socket if the request asks for it
 	// to be passed. Otherwise the stream itself becomes the connection.
 	Dial Op[DialRequest, None] = "dial"
+	// Socket's reply is followed by an unconnected IPv4 TCP socket of the box's network.
+	Socket Op[None, None] = "socket"
 	// Listening replies with the TCP ports that are open in the box.
 	Listening Op[None, []int] = "listening"
 	// JobTime replies with the processor time used so far by all but the supervised commands.

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
-	"github.com/boxgate/boxgate/internal/ident"
 )
 
 const probeTimeout = 30 * time.Second
@@ -20,7 +20,13 @@ const probeTimeout = 30 * time.Second
 func (r *Runtime) Probe(ctx context.Context) (limits box.Limits, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	id := "probe-" + ident.New()
+	// The same id each time, so that what a crash left of the last trial is found.
+	id := fmt.Sprintf("probe-%08x", crc32.ChecksumIEEE([]byte(r.DataDir)))
+	if left := r.Adopt(id); left != nil {
+		if err := left.Kill(); err != nil {
+			return limits, err
+		}
+	}
 	defer func() {
 		if err = errors.Join(err, r.Destroy(id)); err != nil {
 			err = diagnose(err)

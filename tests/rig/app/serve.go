@@ -20,7 +20,10 @@ func serve(args []string) error {
 	run := rand.Text() // tells this process from one that replaced it
 	var posts atomic.Int64
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, os.Getenv("BOXGATE_BOX"), " ", run) })
+	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/plain")
+		fmt.Fprint(w, os.Getenv("BOXGATE_BOX"), " ", run)
+	})
 	mux.HandleFunc("/exit", func(http.ResponseWriter, *http.Request) { os.Exit(1) })
 	mux.HandleFunc("POST /sum", func(w http.ResponseWriter, r *http.Request) {
 		sum := sha256.New()
