@@ -82,6 +82,7 @@ type condition struct {
 	state   State
 	limits  Limits
 	failure string
+	over    chan struct{} // closed when another condition takes its place
 }
 
 // ID returns the box's id.
@@ -98,8 +99,18 @@ func (b *Box) State() State {
 	return b.condition.Load().state
 }
 
+// Changed returns a channel that is closed when the box is next frozen, woken or stopped.
+func (b *Box) Changed() <-chan struct{} { return b.condition.Load().over }
+
 func (b *Box) setState(state State) {
-	b.condition.Store(&condition{state: state, limits: b.condition.Load().limits})
+	b.setCondition(condition{state: state, limits: b.condition.Load().limits})
+}
+
+func (b *Box) setCondition(next condition) {
+	next.over = make(chan struct{})
+	if last := b.condition.Swap(&next); last != nil {
+		close(last.over)
+	}
 }
 
 // CheckNotStopped returns the error for using a box that has stopped.

@@ -49,10 +49,10 @@ func (b *Box) powerUp() error {
 		}
 		b.log.Error("the box did not wake", "error", err)
 		failure := problem.BoxFailed.New("The gateway's log has the cause. Another request tries again.", "box %s could not be started", b.ID())
-		b.condition.Store(&condition{state: Failed, failure: failure.Message})
+		b.setCondition(condition{state: Failed, failure: failure.Message})
 		return failure
 	}
-	b.condition.Store(&condition{state: Ready, limits: b.instance.Limits()})
+	b.setCondition(condition{state: Ready, limits: b.instance.Limits()})
 	b.live.Store(b.link)
 	return nil
 }
@@ -75,7 +75,7 @@ func (b *Box) launch() error {
 // follow makes instance the box's own for as long as it runs.
 func (b *Box) follow(instance Instance) {
 	b.instance = instance
-	b.condition.Store(&condition{state: b.condition.Load().state, limits: instance.Limits()})
+	b.setCondition(condition{state: b.condition.Load().state, limits: instance.Limits()})
 	go func() {
 		select {
 		case <-instance.Exited():
@@ -135,11 +135,11 @@ func (b *Box) freezeAfter(idle time.Duration) error {
 
 func (b *Box) suspend() error {
 	b.live.Store(nil)
-	b.notePorts()
 	if b.State() == Ready {
+		b.notePorts()
 		b.link.stockSpare()
+		b.setState(Frozen) // even if what follows fails, since the next use must resume it
 	}
-	b.setState(Frozen) // even after a failure, since the next use must resume it
 	for _, route := range b.currentRoutes() {
 		b.fleet.OnSleep(route)
 	}

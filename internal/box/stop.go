@@ -66,6 +66,7 @@ func (b *Box) finishStop() error {
 func (b *Box) powerOff() error {
 	b.power.Lock()
 	defer b.power.Unlock()
+	defer b.setState(Stopped)
 	return errors.Join(b.fleet.checkOpen(), b.kill())
 }
 

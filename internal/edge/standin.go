@@ -4,15 +4,11 @@ import (
 	"context"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/coder/websocket"
 
 	"github.com/boxgate/boxgate/internal/box"
 )
-
-// standInPoll is under the shortest time that a box stays awake.
-const standInPoll = 500 * time.Millisecond
 
 // wantsStandIn reports whether the request is Next's hot reload. After a dozen
 // refusals its client would load the page again, and that would wake the box.
@@ -41,9 +37,9 @@ func (v *visit) standIn() {
 			_, _ = io.Copy(io.Discard, message) // the next read reports a failure
 		}
 	}()
-	for v.route.Box.State() == box.Frozen && ctx.Err() == nil {
+	if changed := v.route.Box.Changed(); v.route.Box.State() == box.Frozen {
 		select {
-		case <-time.After(standInPoll):
+		case <-changed:
 		case <-ctx.Done():
 		}
 	}

@@ -13,20 +13,25 @@ func TestAForgottenTabDoesNotWakeItsBoxByReconnecting(t *testing.T) {
 	options := withNode(t)
 	// Vite's client reconnects from a worker, which the tab's journal does not hear.
 	options.Boxes = "log"
-	for _, p := range []project{vite, nextWithWebpack} {
+	for _, p := range []project{vite, next} {
 		t.Run(p.name, func(t *testing.T) {
 			g, tab := start(t, options)
 			b, url := forget(g, tab, p)
-			// Vite is refused again and again. Next is let in by the gateway, and goes on with its heartbeats.
-			signs := func() int { return strings.Count(g.Log(), `"status":503`) + heartbeats(tab) }
+			refusals := func() int { return strings.Count(g.Log(), `"status":503`) }
+			sockets := func() int { return strings.Count(tab.journal.String(), "socket answered 101") }
 
 			tab.withoutPageLoad(func() {
 				// This drops the page's socket. SIGKILL could also forget an idle freeze of the last second.
 				g.Signal(syscall.SIGTERM)
-				before := signs()
+				refused, answered := refusals(), sockets()
 				g.Run()
 				lastUsed := b.Look().LastUsedAt
-				rig.Eventually(t, "the page has been back three times", func() bool { return signs() >= before+3 })
+				rig.Eventually(t, "the page has tried to reconnect", func() bool {
+					if p.name == next.name { // it would reload after too many refusals, so the gateway lets it in
+						return sockets() > answered
+					}
+					return refusals() >= refused+3
+				})
 				status := b.Look()
 				rig.Equal(t, "state", status.State, "frozen")
 				rig.Equal(t, "last use", status.LastUsedAt, lastUsed)

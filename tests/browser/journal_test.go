@@ -22,6 +22,8 @@ func (j *journal) record(event any) {
 		j.addf("response %d %s %s", e.Response.Status, e.Response.MimeType, e.Response.URL)
 	case *network.EventWebSocketCreated:
 		j.addf("socket opening %s", e.URL)
+	case *network.EventWebSocketHandshakeResponseReceived:
+		j.addf("socket answered %d", e.Response.Status)
 	case *network.EventWebSocketClosed:
 		j.addf("socket closed")
 	case *network.EventWebSocketFrameSent:

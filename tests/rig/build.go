@@ -90,7 +90,7 @@ func buildForRaces() error {
 	if os.Getenv("BOXGATE_TEST_RACE") == "" {
 		return nil
 	}
-	return run(nil, "go", "build", "-race", "-tags=nobadger,nomysql,nopgx", "-o", Bin("caddy"), "./cmd/caddy")
+	return run([]string{"CGO_ENABLED=1"}, "go", "build", "-race", "-tags=nobadger,nomysql,nopgx", "-o", Bin("caddy"), "./cmd/caddy")
 }
 
 func run(env []string, name string, args ...string) error {
