@@ -16,6 +16,8 @@ build:
 	$(foreach policy,$(POLICIES),GOOS=wasip1 GOARCH=wasm $(BUILD) -buildmode=c-shared -o bin/policies/$(policy).wasm ./policies/$(policy) &&) true
 
 run: build
+	@# A second Caddy would take the first one's admin socket before it failed.
+	@test ! -d .data/store || flock --nonblock .data/store true || { echo "A gateway is running here already."; exit 1; }
 	bin/caddy boxgate check
 	exec bin/caddy run
 

@@ -72,6 +72,7 @@ type App struct {
 
 	ctx      caddy.Context
 	log      *slog.Logger
+	apiHost  string
 	dataDir  string
 	runtime  *local.Runtime
 	settings gateway.Settings
@@ -92,19 +93,24 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	replacer := caddy.NewReplacer()
 	expand := func(value, fallback string) string { return cmp.Or(replacer.ReplaceKnown(value, ""), fallback) }
 
-	if a.dataDir, err = filepath.Abs(expand(a.DataDir, filepath.Join(caddy.AppDataDir(), appName))); err != nil {
+	if a.dataDir, err = parseDataDir(expand(a.DataDir, filepath.Join(caddy.AppDataDir(), appName))); err != nil {
 		return err
 	}
 	if a.runtime, err = a.Runtime.provision(a.dataDir); err != nil {
 		return err
 	}
 	a.APIURL = strings.TrimSuffix(expand(a.APIURL, "http://localhost:8080"), "/")
-	domain, err := parseURLs(a.APIURL, expand(a.BoxURL, "http://*.box.localhost:8080"))
+	domain, err := a.parseURLs(expand(a.BoxURL, "http://*.box.localhost:8080"))
 	if err != nil {
 		return err
 	}
-	if min(int64(a.IdleFreeze), int64(a.BusyHold), int64(a.ExpireAfter), int64(a.KeepArchive), a.TransferCap) < 0 {
-		return errors.New("idle_freeze, busy_hold, expire_after, keep_archive and transfer_cap cannot be negative")
+	for _, duration := range []caddy.Duration{a.IdleFreeze, a.BusyHold, a.ExpireAfter, a.KeepArchive} {
+		if duration != 0 && time.Duration(duration) < time.Millisecond {
+			return fmt.Errorf(`%d nanoseconds is too short a time; write it with a unit, such as "10m"`, duration)
+		}
+	}
+	if a.TransferCap < 0 {
+		return errors.New("transfer_cap cannot be negative")
 	}
 	a.settings = gateway.Settings{
 		APIOrigin:  a.APIURL,
@@ -142,6 +148,13 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	return events.(*caddyevents.App).On("stopping", a)
 }
 
+func parseDataDir(dir string) (string, error) {
+	if strings.HasPrefix(dir, "~") {
+		return "", fmt.Errorf("data_dir %s starts with ~, which only a shell reads as your home; start it with {$HOME}", dir)
+	}
+	return filepath.Abs(dir)
+}
+
 func parseAPIURL(apiURL string) (*url.URL, error) {
 	u, err := url.Parse(apiURL)
 	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.Trim(u.Path, "/") != "" {
@@ -150,14 +163,15 @@ func parseAPIURL(apiURL string) (*url.URL, error) {
 	return u, nil
 }
 
-func parseURLs(apiURL, boxURL string) (box.Domain, error) {
-	api, err := parseAPIURL(apiURL)
+func (a *App) parseURLs(boxURL string) (box.Domain, error) {
+	api, err := parseAPIURL(a.APIURL)
 	if err != nil {
 		return box.Domain{}, err
 	}
+	a.apiHost = api.Hostname()
 	domain, err := box.ParseDomain(boxURL)
 	if _, inside := domain.Label(api.Host); err == nil && inside {
-		err = fmt.Errorf("api_url %s lies under box_url, among the hosts that boxes control; give boxes a domain of their own", apiURL)
+		err = fmt.Errorf("api_url %s lies under box_url, among the hosts that boxes control; give boxes a domain of their own", a.APIURL)
 	}
 	return domain, err
 }

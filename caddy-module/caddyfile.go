@@ -48,9 +48,9 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 	}
 	a := new(App)
 	err := parseBlock(d, appName, []option{
-		{"data_dir .data", once, text(&a.DataDir, nil)},
-		{"api_url http://localhost:8080", once, text(&a.APIURL, func(s string) error { _, err := parseAPIURL(s); return err })},
-		{"box_url http://*.box.localhost:8080", once, text(&a.BoxURL, func(s string) error { _, err := box.ParseDomain(s); return err })},
+		{"data_dir .data", once, text(&a.DataDir, parseDataDir)},
+		{"api_url http://localhost:8080", once, text(&a.APIURL, parseAPIURL)},
+		{"box_url http://*.box.localhost:8080", once, text(&a.BoxURL, box.ParseDomain)},
 		{"admin_token {env.BOXGATE_ADMIN_TOKEN}", once, a.parseAdminToken},
 		{"runtime local", once, a.parseRuntime},
 		{"idle_freeze 10m", once, value(&a.IdleFreeze, parseDuration)},
@@ -69,7 +69,10 @@ func (a *App) parseAdminToken(d *caddyfile.Dispenser) error {
 	if d.CountRemainingArgs() == 0 {
 		return nil
 	}
-	return text(&a.AdminToken, nil)(d)
+	if err := value(&a.AdminToken, verbatim)(d); err != nil || !strings.HasPrefix(a.AdminToken, "$") {
+		return err
+	}
+	return errors.New("a Caddyfile does not expand $NAME, so that text itself would be the token")
 }
 
 func (a *App) parseRuntime(d *caddyfile.Dispenser) error {
@@ -83,7 +86,7 @@ func (a *App) parseRuntime(d *caddyfile.Dispenser) error {
 			return r.check()
 		}
 	}
-	if err := checked(text(&r.Name, nil))(d); err != nil {
+	if err := checked(value(&r.Name, verbatim))(d); err != nil {
 		return err
 	}
 	return parseBlock(d, "runtime", []option{
@@ -107,7 +110,7 @@ func (r *Runtime) parseMount(d *caddyfile.Dispenser) error {
 func (a *App) parsePolicy(d *caddyfile.Dispenser) error {
 	p := &Policy{Settings: map[string][]string{}}
 	a.Policies = append(a.Policies, p)
-	if err := text(&p.File, nil)(d); err != nil {
+	if err := value(&p.File, verbatim)(d); err != nil {
 		return err
 	}
 	if _, err := os.Stat(p.File); err != nil {

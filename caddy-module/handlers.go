@@ -2,8 +2,10 @@ package caddymodule
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
-	"time"
+	"slices"
+	"strings"
 
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
@@ -20,17 +22,29 @@ func init() {
 }
 
 // face is what both handlers need.
-type face struct{ app *App }
+type face struct {
+	app       *App
+	accessLog accessLog
+}
 
-// Provision implements [caddy.Provisioner].
-func (f *face) Provision(ctx caddy.Context) error {
+// provision finds the app, and the logs of the site that has the handler.
+func (f *face) provision(ctx caddy.Context, siteHost func(*App) string) error {
 	app, err := ctx.AppIfConfigured(appName)
 	if errors.Is(err, caddy.ErrNotConfigured) {
 		return errors.New("this handler needs the boxgate app; in a Caddyfile, add a boxgate block to the global options")
 	}
-	f.app, _ = app.(*App)
+	if err == nil {
+		f.app = app.(*App)
+		f.accessLog, err = newAccessLog(ctx, siteHost(f.app))
+	}
 	return err
 }
+
+func serverOf(ctx caddy.Context) *caddyhttp.Server {
+	return ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
+}
+
+func (a *App) boxSuffix() string { return a.settings.Boxes.Domain.Suffix }
 
 var errNotStarted = problem.Unavailable.New("Try again.", "the gateway has not started")
 
@@ -51,8 +65,18 @@ func (*APIHandler) CaddyModule() caddy.ModuleInfo {
 	return caddy.ModuleInfo{ID: "http.handlers.boxgate_api", New: func() caddy.Module { return new(APIHandler) }}
 }
 
+// Provision implements [caddy.Provisioner].
+func (h *APIHandler) Provision(ctx caddy.Context) error {
+	return h.provision(ctx, func(a *App) string { return a.apiHost })
+}
+
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	signingIn := r.URL.Path == web.SignInPath
+	if h.accessLog != nil && (signingIn || strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
+		var done func()
+		w, done = h.accessLog.takeOver(w, r, r.Host, r.URL.Path)
+		defer done()
+	}
 	if !signingIn && !api.Serves(r.URL.Path) {
 		return passOn(w, r, next, api.NoRoute(r))
 	}
@@ -68,24 +92,36 @@ func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next cadd
 }
 
 // BoxesHandler serves the hosts under box_url. Other hosts go to the next handler.
-type BoxesHandler struct {
-	face
-	accessLog accessLog
-}
-
-// Provision implements [caddy.Provisioner].
-func (h *BoxesHandler) Provision(ctx caddy.Context) (err error) {
-	if err := h.face.Provision(ctx); err != nil {
-		return err
-	}
-	server := ctx.Value(caddyhttp.ServerCtxKey).(*caddyhttp.Server)
-	h.accessLog, err = newAccessLog(ctx, server.Logs, h.app.settings.Boxes.Domain.Suffix)
-	return err
-}
+type BoxesHandler struct{ face }
 
 // CaddyModule implements [caddy.Module].
 func (*BoxesHandler) CaddyModule() caddy.ModuleInfo {
 	return caddy.ModuleInfo{ID: "http.handlers.boxgate_boxes", New: func() caddy.Module { return new(BoxesHandler) }}
+}
+
+// Provision implements [caddy.Provisioner].
+func (h *BoxesHandler) Provision(ctx caddy.Context) error {
+	if err := h.provision(ctx, func(a *App) string { return "*" + a.boxSuffix() }); err != nil {
+		return err
+	}
+	// Caddy would answer every box URL with an empty 200, which looks like a broken app.
+	if !takesHost(ctx, "box"+h.app.boxSuffix()) {
+		return fmt.Errorf("no site matches box_url; give the site of boxgate_boxes the address *%s", h.app.boxSuffix())
+	}
+	return nil
+}
+
+// takesHost reports whether any site of the server may match a host.
+func takesHost(ctx caddy.Context, host string) bool {
+	r := (&http.Request{Host: host}).WithContext(ctx.WithValue(caddy.ReplacerCtxKey, caddy.NewReplacer()))
+	refuses := func(matcher any) bool {
+		hosts, ok := matcher.(*caddyhttp.MatchHost)
+		return ok && !hosts.Match(r)
+	}
+	return slices.ContainsFunc(serverOf(ctx).Routes, func(route caddyhttp.Route) bool {
+		return len(route.MatcherSets) == 0 ||
+			slices.ContainsFunc(route.MatcherSets, func(set caddyhttp.MatcherSet) bool { return !slices.ContainsFunc(set, refuses) })
+	})
 }
 
 func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
@@ -96,7 +132,9 @@ func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next ca
 	}
 	if h.accessLog != nil {
 		if host, path, ok := g.Edge.Describe(r); ok {
-			defer h.accessLog.write(w, r, host, path, time.Now())
+			var done func()
+			w, done = h.accessLog.takeOver(w, r, host, path)
+			defer done()
 		}
 	}
 	if g.Edge.Serve(w, r, clientOf(w, r)) {

@@ -87,13 +87,15 @@ func value[T any](target *T, parse func(string) (T, error)) parser {
 	}
 }
 
-// text takes a string. One with a placeholder is checked later, when that has been replaced.
-func text(target *string, check func(string) error) parser {
-	return value(target, func(s string) (string, error) {
-		if check == nil || strings.Contains(s, "{") {
-			return s, nil
+func verbatim(s string) (string, error) { return s, nil }
+
+// text takes a string that parse accepts. One with a placeholder is checked later, when that has been replaced.
+func text[T any](target *string, parse func(string) (T, error)) parser {
+	return value(target, func(s string) (_ string, err error) {
+		if !strings.Contains(s, "{") {
+			_, err = parse(s)
 		}
-		return s, check(s)
+		return s, err
 	})
 }
 

@@ -126,12 +126,15 @@ func TestKeysStayOutOfLogs(t *testing.T) {
 	g.Get(strings.Replace(link, "app-", "typo-", 1)).Want(404)
 	g.Open(link + "/ws").Echo("hello")
 	g.Fetch("POST", round.ShareURL+"/done", nil).Want(200)
-	g.Fetch("POST", link+"/exit", nil).Want(502)
+	g.Get(g.URL+"/health", "Origin", link).Want(200)
+	b.Declare(JSON{"port": 5173, "access": "private"})
+	g.Fetch("POST", g.URL+"/signin?box="+b.ID+"&to=app-"+b.ID, "token="+g.Token, "Content-Type", "application/x-www-form-urlencoded").Want(303)
+	g.Fetch("POST", link+"/exit", nil, "Boxgate-Token", g.Token, "Accept-Encoding", "gzip").Want(502)
 
 	var access []byte
 	rig.Eventually(t, "the last request is logged", func() bool {
 		access, _ = os.ReadFile(g.Dir + "/access.log")
-		return strings.Contains(string(access), `"status":502`)
+		return strings.Contains(string(access), `"status":502`) && strings.Contains(g.Log(), `"status":303`)
 	})
 	rig.Contains(t, string(access), `"host":"app-`+b.ID+"."+rig.Domain+`","uri":"/page"`)
 	rig.Lacks(t, g.Log()+string(access), keyOf(link), keyOf(b.SceneURL), keyOf(frame), keyOf(round.ShareURL), g.Token)

@@ -139,6 +139,7 @@ func TestBadRequestsGetClearErrors(t *testing.T) {
 	g := start(t, rig.Options{})
 	for cause, body := range map[string]any{
 		"unexpected end":    `{"name":`,
+		"not UTF-8":         "{\"name\": \"caf\xe9\"}",
 		"expose":            JSON{"expose": "all"},
 		"services[0].port":  JSON{"services": []JSON{{"port": 70000}}},
 		"host name":         JSON{"services": []JSON{{"port": 1, "name": "My App"}}},

@@ -121,5 +121,7 @@ func TestFilesBehaveAsInTheBox(t *testing.T) {
 	b.Upload("a dir", "x").WantError(400, "invalid", "is a directory")
 	b.Upload("fresh/", "x").WantError(400, "invalid", "names a directory")
 	b.Upload("/usr/x", noise(transferCap)).WantError(400, "invalid", "/usr/x", "read-only")
+	b.Upload("~/x", "x").WantError(400, "invalid", "/home/box")
+	b.Upload("x", "--form--", "Content-Type", "multipart/form-data; boundary=form").WantError(400, "invalid", "multipart")
 	b.Call("PUT", "/files", "x").WantError(400, "invalid", "path")
 }

@@ -175,7 +175,9 @@ func TestAppDecidesOnExpect(t *testing.T) {
 
 func TestEarlyAnswerReachesAClientThatIsStillSending(t *testing.T) {
 	overEachProtocol(t, func(t *testing.T, f front) {
-		link := f.serve(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "too big", http.StatusRequestEntityTooLarge) })
+		link := f.serve(func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "too big", http.StatusRequestEntityTooLarge)
+		})
 		for range 5 {
 			rig.Equal(t, "body", f.Fetch("POST", link, make([]byte, 8<<20)).Want(413).Body, "too big\n")
 		}

@@ -118,3 +118,20 @@ func TestHandlersWorkBesideOtherDirectives(t *testing.T) {
 	g.Get(g.URL+"/nothing").WantError(404, "not_found")
 	rig.Equal(t, "header", g.Get(g.NewAppBox(0).SceneURL).Header.Get("X-Site"), "boxes")
 }
+
+func TestValidateFindsMistakesThatSpanLines(t *testing.T) {
+	t.Parallel()
+	g := rig.Prepare(t, rig.Options{})
+	good, err := os.ReadFile(g.Dir + "/Caddyfile")
+	rig.Check(t, err)
+	for says, change := range map[string][2]string{
+		"no site matches box_url": {"box_url http://*.", "box_url http://*.other."},
+		"lies under box_url":      {"api_url " + g.URL, "api_url http://api." + rig.Domain},
+		"boxes must not see":      {"runtime local {", "runtime local {\nmount " + g.Dir},
+	} {
+		rig.Check(t, os.WriteFile(g.Dir+"/Caddyfile", []byte(strings.Replace(string(good), change[0], change[1], 1)), 0o644))
+		output, err := g.RunCaddy("validate")
+		rig.Contains(t, output, says)
+		rig.Equal(t, "refused", err != nil, true)
+	}
+}

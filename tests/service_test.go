@@ -117,3 +117,16 @@ func TestBoxThatCannotExposeAPort(t *testing.T) {
 		})
 	}
 }
+
+func TestServiceThatCannotRunSaysWhy(t *testing.T) {
+	g := start(t, rig.Options{})
+	b := g.NewBox(JSON{"services": []JSON{{"port": 3000, "cmd": "pyhton app.py"}, {"port": 3001, "cmd": "exec app serve :3001", "cwd": "later"}}})
+	for i, c := range []struct{ code, output string }{{"127", "command not found"}, {"126", "/work/later is not a directory"}} {
+		g.Get(b.Services[i].URL).WantError(502, "service_failing", b.Services[i].ExecID, c.code)
+		rig.Eventually(t, "a run's output is there", func() bool {
+			return strings.Contains(b.Call("GET", "/exec/"+b.Services[i].ExecID, nil).Want(200).Body, c.output)
+		})
+	}
+	b.Sh("mkdir later")
+	rig.Eventually(t, "the service has recovered", func() bool { return g.Get(b.Services[1].URL).Status == 200 })
+}

@@ -1,12 +1,14 @@
 package api
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+	"unicode/utf8"
 
 	"github.com/danielgtaylor/huma/v2"
-	"golang.org/x/text/encoding/unicode"
 
 	"github.com/boxgate/boxgate/internal/problem"
 )
@@ -35,9 +37,8 @@ func marshal(w io.Writer, v any) error {
 
 // unmarshal accepts the byte order mark that Windows puts at the start of a file.
 func unmarshal(data []byte, v any) error {
-	text, err := unicode.UTF8BOM.NewDecoder().Bytes(data)
-	if err != nil {
-		return err
+	if !utf8.Valid(data) { // JSON would put U+FFFD in its place, and run another command than was meant
+		return errors.New("it is not UTF-8")
 	}
-	return json.Unmarshal(text, v)
+	return json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), v)
 }

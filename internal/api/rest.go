@@ -103,6 +103,9 @@ func (r *rest) serve(w http.ResponseWriter, req *http.Request) (err error) {
 	// huma closes a body that is too long. Behind Caddy's wrapper the server would
 	// not notice, and would read the rest as the connection's next request.
 	req.Body = io.NopCloser(req.Body)
+	if strings.HasPrefix(req.Header.Get("Content-Type"), "multipart/form-data") {
+		return problem.Invalid.New("Send JSON, or a file's own bytes, as curl -T does.", "the body is a multipart form")
+	}
 	// A token cannot be sent by a foreign page, so nothing is gained by refusing curl's default type.
 	req.Header.Set("Content-Type", "application/json")
 	response := &refusalCatcher{ResponseWriter: w}

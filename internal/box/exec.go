@@ -39,7 +39,14 @@ func checkCommand(script, dir string) error {
 	if err := checkText("cmd", script, maxScript); err != nil {
 		return err
 	}
-	return checkText("cwd", dir, maxPath)
+	return checkPath("cwd", dir)
+}
+
+func checkPath(field, name string) error {
+	if name == "~" || strings.HasPrefix(name, "~/") {
+		return problem.Invalid.New("Write /home/box for the box's home.", "%s: only a shell reads ~ as home", field)
+	}
+	return checkText(field, name, maxPath)
 }
 
 func checkText(field, text string, limit int) error {

@@ -139,9 +139,11 @@ func (b *Box) explain(err error) error {
 	case wire.Invalid:
 		code, hint = problem.Invalid, "A relative path is under /work. A box can write to /work, /tmp and its home."
 	case wire.NotFound:
-		code, hint = problem.NotFound, "Check the name. A relative path is under /work."
+		code, hint = problem.NotFound, "Check the spelling."
 	case wire.Refused:
 		code, hint = problem.NotListening, "Start the server in the box, and check its port."
+	case wire.Failing:
+		code, hint = problem.ServiceFailing, "GET /v1/boxes/"+b.ID()+"/exec/service-<name> has its output."
 	case wire.Exhausted:
 		code, hint = problem.BoxBusy, "Wait for its processes to end, free some space, or start a new box."
 	case wire.Unsupported, wire.Failed:

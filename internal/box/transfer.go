@@ -34,7 +34,7 @@ func checkFilePath(path string) error {
 	if strings.HasSuffix(path, "/") {
 		return problem.Invalid.New("Add the file's name.", "path: %.200s names a directory", path)
 	}
-	return checkText("path", path, maxPath)
+	return checkPath("path", path)
 }
 
 // Upload replaces a file with all of content, or leaves it as it was.

@@ -24,6 +24,8 @@ type capture struct {
 	log  outputLog
 }
 
+func emptyCapture() *capture { return &capture{log: outputLog{capacity: logCapacity}} }
+
 // newCapture also returns the pipe's end for a process to write to.
 func newCapture() (*capture, *os.File, error) {
 	r, w, err := os.Pipe()
@@ -31,7 +33,7 @@ func newCapture() (*capture, *os.File, error) {
 		return nil, nil, err
 	}
 	w.Fd() // makes this end blocking, as programs expect of their output
-	c := &capture{log: outputLog{capacity: logCapacity}}
+	c := emptyCapture()
 	c.pipe, _ = r.SyscallConn() // fails only for a nil file
 	go func() {
 		defer r.Close()

@@ -39,14 +39,14 @@ type Daemon struct {
 // New returns a daemon that is not yet connected.
 func New(cfg Config) *Daemon {
 	d := &Daemon{Config: cfg, processes: newProcessTable(), mux: wire.Mux{}}
-	d.services = &supervisor{start: d.launch, running: map[string]*service{}}
+	d.services = &supervisor{start: d.launchService, running: map[string]*service{}}
 	wire.Start.Handle(d.mux, d.start)
 	wire.Inspect.Handle(d.mux, d.inspect)
 	wire.Output.Handle(d.mux, d.output)
 	wire.Supervise.Handle(d.mux, d.services.supervise)
 	wire.ReadFile.Handle(d.mux, d.readFile)
 	wire.WriteFile.Handle(d.mux, d.writeFile)
-	wire.Dial.Handle(d.mux, dialPort)
+	wire.Dial.Handle(d.mux, d.dialPort)
 	wire.Socket.Handle(d.mux, passSocket)
 	wire.Listening.Handle(d.mux, func(*wire.Stream, wire.None) ([]int, error) { return cfg.Host.Listening() })
 	wire.JobTime.Handle(d.mux, func(*wire.Stream, wire.None) (time.Duration, error) { return cfg.Host.CPUTime(d.services.pids()) })

@@ -13,15 +13,17 @@ import (
 
 const (
 	connectTimeout = 10 * time.Second
-	firstKnock     = time.Millisecond
-	lastKnock      = 25 * time.Millisecond
+	// failingPatience is for a service that may only be waiting for another.
+	failingPatience = 3 * time.Second
+	firstKnock      = time.Millisecond
+	lastKnock       = 25 * time.Millisecond
 )
 
 // An app may bind either one alone: Node's "localhost" is often ::1.
 var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 
-func dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None, error) {
-	deadline := time.Now().Add(req.Patience)
+func (d *Daemon) dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None, error) {
+	began := time.Now()
 	for pause := firstKnock; ; pause = min(2*pause, lastKnock) {
 		if conn := connect(uint16(req.Port)); conn != nil {
 			stream.Then(func() error {
@@ -33,7 +35,11 @@ func dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None, error) {
 			})
 			return wire.None{}, nil
 		}
-		if !time.Now().Before(deadline) {
+		waited := time.Since(began)
+		if err := d.services.failureOn(req.Port); err != nil && waited >= min(req.Patience, failingPatience) {
+			return wire.None{}, err
+		}
+		if waited >= req.Patience {
 			return wire.None{}, wire.Refused.Errorf("nothing is listening on port %d in the box", req.Port)
 		}
 		time.Sleep(pause)

@@ -22,7 +22,7 @@ const shell = "/bin/bash"
 type process struct {
 	id             string
 	pid            int
-	host           Host
+	host           Host // nil if it could not be started
 	stdout, stderr *capture
 	timedOut       atomic.Bool
 	done           chan struct{}
@@ -70,6 +70,26 @@ func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
 	return p, nil
 }
 
+// launchService has no caller to tell of an error, so it keeps that as the run's output.
+func (d *Daemon) launchService(id string, cmd wire.Command) *process {
+	p, err := d.launch(id, cmd)
+	if err != nil {
+		const cannotRun = 126 << 8 // as a shell exits
+		p = &process{id: id, stdout: emptyCapture(), stderr: emptyCapture(), status: cannotRun, done: make(chan struct{})}
+		p.stderr.log.Append([]byte(err.Error() + "\n"))
+		close(p.done)
+		d.processes.add(p)
+		d.processes.retire(p)
+	}
+	return p
+}
+
+func (p *process) killTree() {
+	if p.host != nil {
+		p.host.KillTree(p.pid)
+	}
+}
+
 // overlay returns base with vars added to it, or in place of its own.
 func overlay(base []string, vars map[string]string) []string {
 	env := slices.DeleteFunc(slices.Clone(base), func(entry string) bool {
@@ -92,7 +112,7 @@ func (p *process) watch(exited <-chan syscall.WaitStatus, timeout time.Duration)
 	case p.status = <-exited:
 	case <-deadline:
 		p.timedOut.Store(true)
-		p.host.KillTree(p.pid)
+		p.killTree()
 		p.status = <-exited
 	}
 	// A child left in the background may hold the pipes open for ever, so take

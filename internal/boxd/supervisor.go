@@ -11,11 +11,13 @@ import (
 const (
 	firstRestart = 100 * time.Millisecond
 	lastRestart  = 5 * time.Second
+	// A service is failing once this many runs in a row have been short.
+	failingRuns = 3
 )
 
 // A supervisor keeps the commands of a box's services running.
 type supervisor struct {
-	start func(id string, cmd wire.Command) (*process, error)
+	start func(id string, cmd wire.Command) *process
 
 	mu      sync.Mutex // guards running
 	running map[string]*service
@@ -23,7 +25,8 @@ type supervisor struct {
 
 type service struct {
 	spec          atomic.Pointer[wire.Service]
-	pid           atomic.Int64 // of its latest run
+	pid           atomic.Int64                 // of its latest run
+	failure       atomic.Pointer[wire.Process] // its last run, while it is failing
 	stop, stopped chan struct{}
 }
 
@@ -47,8 +50,7 @@ func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None,
 			svc := &service{stop: make(chan struct{}), stopped: make(chan struct{})}
 			svc.spec.Store(&spec)
 			s.running[id] = svc
-			first, _ := s.start(id, spec.Command) // one that cannot start yet is tried again
-			go s.keepRunning(id, svc, first)
+			go s.keepRunning(id, svc, s.start(id, spec.Command))
 		}
 	}
 	return wire.None{}, nil
@@ -58,33 +60,47 @@ func (s *supervisor) pids() (pids []int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, svc := range s.running {
-		pids = append(pids, int(svc.pid.Load()))
+		if pid := svc.pid.Load(); pid != 0 {
+			pids = append(pids, int(pid))
+		}
 	}
 	return pids
 }
 
-// keepRunning starts a service again whenever p, which may be nil, has ended.
+// failureOn returns an error if the service on a port ends as soon as it is started.
+func (s *supervisor) failureOn(port int) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, svc := range s.running {
+		if last := svc.failure.Load(); last != nil && svc.spec.Load().Port == port {
+			return wire.Failing.Errorf("the command of %s keeps ending, with code %d", last.ID, last.ExitCode)
+		}
+	}
+	return nil
+}
+
+// keepRunning starts a service again whenever p has ended.
 func (s *supervisor) keepRunning(id string, svc *service, p *process) {
 	defer close(svc.stopped)
-	for pause := firstRestart; ; pause = min(2*pause, lastRestart) {
-		began := time.Now()
-		if p != nil {
-			svc.pid.Store(int64(p.pid))
-			select {
-			case <-p.done:
-			case <-svc.stop:
-			}
-			p.host.KillTree(p.pid) // what it left behind would hold the port
-			<-p.done
+	for shortRuns := 0; ; p = s.start(id, svc.spec.Load().Command) {
+		svc.pid.Store(int64(p.pid))
+		steady := time.AfterFunc(lastRestart, func() { svc.failure.Store(nil) })
+		select {
+		case <-p.done:
+		case <-svc.stop:
 		}
-		if time.Since(began) > lastRestart {
-			pause = firstRestart
+		p.killTree() // what it left behind would hold the port
+		<-p.done
+		if shortRuns++; !steady.Stop() {
+			shortRuns = 1
+		}
+		if shortRuns >= failingRuns {
+			svc.failure.Store(new(p.state()))
 		}
 		select {
 		case <-svc.stop:
 			return
-		case <-time.After(pause):
+		case <-time.After(min(firstRestart<<min(shortRuns-1, 10), lastRestart)):
 		}
-		p, _ = s.start(id, svc.spec.Load().Command)
 	}
 }

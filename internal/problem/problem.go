@@ -33,6 +33,7 @@ const (
 	Internal         Code = "internal"
 	BoxFailed        Code = "box_failed"
 	NotListening     Code = "not_listening"
+	ServiceFailing   Code = "service_failing"
 	NoAnswer         Code = "no_answer"
 	Asleep           Code = "asleep"
 	Waking           Code = "waking"
@@ -59,6 +60,7 @@ var statuses = map[Code]int{
 	Internal:         http.StatusInternalServerError,
 	BoxFailed:        http.StatusBadGateway,
 	NotListening:     http.StatusBadGateway,
+	ServiceFailing:   http.StatusBadGateway,
 	NoAnswer:         http.StatusBadGateway,
 	Asleep:           http.StatusServiceUnavailable,
 	Waking:           http.StatusServiceUnavailable,

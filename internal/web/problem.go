@@ -22,12 +22,13 @@ type notice struct {
 
 // notices are the words for people, where those for programs would not do.
 var notices = map[problem.Code]notice{
-	problem.Waking:       {Title: "Waking up", Message: "the box is starting its app", Hint: "This page goes on by itself in a moment.", Retries: true},
-	problem.NotListening: {Title: "Nothing here yet", Hint: "This page goes on by itself as soon as the server is up.", Retries: true},
-	problem.NoAnswer:     {Title: "The app did not answer"},
-	problem.BoxStopped:   {Title: "This box has stopped", Message: "its links no longer work", Hint: "Ask whoever sent you the link for a new one."},
-	problem.NotFound:     {Title: "Unknown link"},
-	problem.Asleep:       {Title: "Preview"},
+	problem.Waking:         {Title: "Waking up", Message: "the box is starting its app", Hint: "This page goes on by itself in a moment.", Retries: true},
+	problem.NotListening:   {Title: "Nothing here yet", Hint: "This page goes on by itself as soon as the server is up.", Retries: true},
+	problem.ServiceFailing: {Title: "The app does not start", Hint: "This page goes on by itself once that is mended.", Retries: true},
+	problem.NoAnswer:       {Title: "The app did not answer"},
+	problem.BoxStopped:     {Title: "This box has stopped", Message: "its links no longer work", Hint: "Ask whoever sent you the link for a new one."},
+	problem.NotFound:       {Title: "Unknown link"},
+	problem.Asleep:         {Title: "Preview"},
 }
 
 // WriteProblem answers with a page if a browser asked, and otherwise with JSON.

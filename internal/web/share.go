@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"mime"
 	"net/http"
+	"strings"
 
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/review"
@@ -117,7 +118,7 @@ func fromForm(r *http.Request) bool {
 func readText(r *http.Request) (string, error) {
 	if fromForm(r) {
 		err := r.ParseMultipartForm(maxReportBody)
-		return r.PostForm.Get("text"), err
+		return strings.ReplaceAll(r.PostForm.Get("text"), "\r\n", "\n"), err // a form sends every line end so
 	}
 	var body struct {
 		Text string `json:"text"`

@@ -134,6 +134,7 @@ const (
 	Invalid     Kind = "invalid"
 	NotFound    Kind = "not_found"
 	Refused     Kind = "refused" // nothing listens on the port, or the credential is wrong
+	Failing     Kind = "failing" // the service on the port ends whenever it is started
 	Exhausted   Kind = "exhausted"
 	Unsupported Kind = "unsupported"
 	Failed      Kind = "failed"

@@ -15,6 +15,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/tree"
@@ -42,6 +43,9 @@ func New(cfg Config) (*Runtime, error) {
 		}
 		if within(resolved(cfg.DataDir), resolved(toolchain.Dir)) {
 			return nil, fmt.Errorf("mount %s lies in the data directory, which boxes must not see; move it elsewhere", toolchain.Dir)
+		}
+		if slices.ContainsFunc(cfg.privateDirs(), func(dir string) bool { return resolved(dir) == resolved(toolchain.Dir) }) {
+			return nil, fmt.Errorf("mount %s is the gateway's home or working directory, which boxes must not see; name a directory inside it", toolchain.Dir)
 		}
 	}
 	boxd, err := findBoxd()

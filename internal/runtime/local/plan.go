@@ -91,17 +91,21 @@ func (r *Runtime) plan(spec box.Spec, socketDir string) (*enter.Plan, error) {
 // share gives a box a directory of the host, less what is private in it.
 func (r *Runtime) share(dir string) []enter.Mount {
 	mounts := []enter.Mount{{Kind: enter.ReadOnly, Source: dir, Target: dir}}
-	private := []string{r.DataDir, "/home", os.Getenv("HOME")}
-	// The directory that the gateway runs from has its configuration and its admin socket.
-	if cwd, err := os.Getwd(); err == nil && within(cwd, r.DataDir) {
-		private = append(private, cwd)
-	}
-	for _, path := range private {
+	for _, path := range r.privateDirs() {
 		if rel, err := filepath.Rel(resolved(dir), resolved(path)); err == nil && rel != "." && filepath.IsLocal(rel) {
 			mounts = append(mounts, enter.Mount{Kind: enter.Cover, Target: filepath.Join(dir, rel)})
 		}
 	}
 	return mounts
+}
+
+func (c Config) privateDirs() []string {
+	private := []string{c.DataDir, "/home", os.Getenv("HOME")}
+	// The directory that the gateway runs from has its configuration and its admin socket.
+	if cwd, err := os.Getwd(); err == nil && within(cwd, c.DataDir) {
+		private = append(private, cwd)
+	}
+	return private
 }
 
 func etcPaths() (paths []string) {
