@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -18,6 +19,7 @@ const (
 	// Badger refuses a transaction over 15% of a memtable. A value over the threshold counts as a pointer.
 	memTableSize   = 16 << 20
 	valueThreshold = 64 << 10
+	collectEvery   = 10 * time.Minute
 )
 
 // A Store implements the Store interface of each domain package.
@@ -28,6 +30,8 @@ type Store struct {
 	filling *batch
 
 	committing sync.Mutex
+	collecting sync.WaitGroup
+	closed     chan struct{}
 }
 
 // Open opens the store in dir, and makes it if there is none.
@@ -54,11 +58,27 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
 	}
-	return &Store{db: db}, nil
+	s := &Store{db: db, closed: make(chan struct{})}
+	s.collecting.Go(s.collect)
+	return s, nil
+}
+
+// collect frees the room of large records that were replaced, which Badger never does by itself.
+func (s *Store) collect() {
+	for ticks := time.Tick(collectEvery); ; {
+		select {
+		case <-ticks:
+			_ = s.db.RunValueLogGC(0.5) // it reports that there was nothing to do
+		case <-s.closed:
+			return
+		}
+	}
 }
 
 // Close releases the store's directory.
 func (s *Store) Close() error {
+	close(s.closed)
+	s.collecting.Wait()
 	s.committing.Lock()
 	defer s.committing.Unlock()
 	return s.db.Close()

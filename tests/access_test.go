@@ -42,10 +42,14 @@ func TestRevokingALinkEndsItsConnections(t *testing.T) {
 	}
 
 	b := g.NewAppBox(0)
+	share := b.OpenReview("Look", 5173).ShareURL
+	frame := frameOf(t, g.Get(share).Body)
 	var rotated rig.Service
 	b.Call("POST", "/services/app/rotate", nil).Want(200).Into(&rotated)
 	g.Get(rotated.URL).Want(200)
 	g.Get(b.SceneURL).Want(404)
+	g.Get(frame).Want(404)
+	g.Get(frameOf(t, g.Get(share).Body)).Want(200)
 	g.Get(b.Look().SceneURL).Want(200)
 }
 
@@ -106,6 +110,8 @@ func TestBrowserSignsInToAPrivateService(t *testing.T) {
 
 	browser.Fetch("POST", link, nil, "Origin", link).Want(200)
 	browser.Fetch("POST", link, nil, "Origin", second).Want(401)
+	browser.Get(link, "Sec-Fetch-Site", "same-site", "Sec-Fetch-Dest", "script").Want(401)
+	browser.Get(link, "Sec-Fetch-Site", "cross-site", "Sec-Fetch-Dest", "document").Want(200)
 	address, _ := url.Parse(link)
 	pass := browser.HTTP.Jar.Cookies(address)[0]
 	rig.Equal(t, "the cookie's name", pass.Name, "__Host-boxgate-pass")
@@ -138,4 +144,16 @@ func TestKeysStayOutOfLogs(t *testing.T) {
 	})
 	rig.Contains(t, string(access), `"host":"app-`+b.ID+"."+rig.Domain+`","uri":"/page"`)
 	rig.Lacks(t, g.Log()+string(access), keyOf(link), keyOf(b.SceneURL), keyOf(frame), keyOf(round.ShareURL), g.Token)
+}
+
+func TestWaitingRequestDoesNotOutliveItsLink(t *testing.T) {
+	g := start(t, rig.Options{})
+	b := g.NewBox(JSON{"services": []JSON{{"port": 5173, "cmd": "until test -e go; do sleep 0.05; done; exec app serve :5173"}}})
+	parked := make(chan rig.Reply)
+	go func() { parked <- g.Fetch("POST", b.SceneURL+"/sum", nil) }()
+	rig.Eventually(t, "the request waits", func() bool { return len(b.Look().Freeze.BlockedBy) > 0 })
+	b.Declare(JSON{"port": 5173, "access": "private"})
+	b.Sh("touch go")
+	(<-parked).Want(502)
+	rig.Contains(t, g.Fetch("POST", b.SceneURL+"/sum", nil, "Boxgate-Token", g.Token).Body, "post 1:")
 }

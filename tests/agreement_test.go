@@ -110,13 +110,17 @@ func TestProxyAgreesWithHTTPUtil(t *testing.T) {
 
 	origin := httptest.NewServer(http.HandlerFunc(app))
 	defer origin.Close()
-	peer := httptest.NewServer(&httputil.ReverseProxy{
+	reference := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", origin.Listener.Addr().String()
 			r.Out.Trailer = r.In.Trailer // its copy was made before the values came
 		},
 		Transport: &http.Transport{DisableCompression: true},
-	})
+	}
+	peer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex() // or the server may close the body under its transport
+		reference.ServeHTTP(w, r)
+	}))
 	defer peer.Close()
 	direct := g.Client
 	direct.HTTP = &http.Client{Transport: &http.Transport{DisableCompression: true}, CheckRedirect: g.HTTP.CheckRedirect}

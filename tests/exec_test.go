@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/boxgate/boxgate/tests/rig"
 )
@@ -48,6 +49,7 @@ func TestExecRefusesBadInput(t *testing.T) {
 		"131071":       {"cmd": strings.Repeat("x", 128<<10)},
 		"/work/absent": {"cmd": "true", "cwd": "absent"},
 		"env":          {"cmd": "true", "env": JSON{"A=B": ""}},
+		"BASH_ENV":     {"cmd": "true", "env": JSON{"BASH_ENV": "$(true)"}},
 		"timeoutSec":   {"cmd": "true", "timeoutSec": -1},
 		"command":      {"cmd": "true", "command": "true"},
 	} {
@@ -141,4 +143,16 @@ func TestCLI(t *testing.T) {
 		rig.Contains(t, output, c.output)
 		rig.Equal(t, fmt.Sprint("code of ", c.args), code, c.code)
 	}
+}
+
+func TestTimeoutStandsStillInAFrozenBox(t *testing.T) {
+	asEachUser(t, rig.Options{}, func(t *testing.T, g *rig.Gateway) {
+		b := g.NewBox(nil)
+		const timeout = 8 * time.Second
+		job := b.Exec(JSON{"cmd": "sleep 600", "background": true, "timeoutSec": timeout.Seconds()})
+		b.Freeze()
+		time.Sleep(timeout + time.Second)
+		b.Sh("sleep 0.2")
+		rig.Contains(t, b.Call("GET", "/exec/"+job.ExecID, nil).Body, `"exitCode":null`)
+	})
 }

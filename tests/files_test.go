@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"errors"
 	"io"
+	"strings"
 	"testing"
 	"testing/iotest"
 
@@ -110,6 +111,12 @@ func TestFilesBehaveAsInTheBox(t *testing.T) {
 	b.Sh("echo old >script; chmod 750 script; ln -s script link; mkfifo pipe")
 	b.Upload("/work/link", "new").Want(200)
 	rig.Equal(t, "through a link", b.Sh("cat script; stat -c ' %a' script; readlink link"), "new 750\nscript\n")
+
+	b.Sh("ln -s absent-yet dangling")
+	b.Upload("dangling", "made").Want(200)
+	rig.Equal(t, "through a dangling link", b.Sh("cat absent-yet"), "made")
+	b.Upload(strings.Repeat("n", 255), "x").Want(200)
+	b.Download("/proc/cpuinfo").WantError(400, "invalid", "not a regular file")
 
 	b.Upload("page.html", "<script>alert(1)</script>").Want(200)
 	rig.Equal(t, "type", b.Download("page.html").Header.Get("Content-Type"), "application/octet-stream")

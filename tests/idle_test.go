@@ -89,7 +89,8 @@ func TestRealMessagesKeepABoxAwake(t *testing.T) {
 }
 
 func TestForgottenTabLetsABoxSleep(t *testing.T) {
-	g := start(t, rig.Options{})
+	g := start(t, rig.Options{Boxes: "encode gzip"})
+	g.HTTP.Transport.(*http.Transport).DisableCompression = false
 	b := g.NewAppBox(1)
 	socket := g.Open(b.SceneURL + "/ws")
 	openStream(t, g, b.SceneURL, url.Values{"type": {"text/event-stream"}, "text": {": still here\n\n"}})
@@ -219,4 +220,19 @@ func TestPagesSayWhatIsWrong(t *testing.T) {
 		t.Error("a stream that the stop cut off looks complete")
 	}
 	wantPage(b.SceneURL, 410, "This box has stopped", false)
+}
+
+func TestPassiveRequestEndsWhenItsBoxFreezes(t *testing.T) {
+	g := start(t, rig.Options{})
+	b, arrived := g.NewBox(nil), make(chan bool, 2)
+	link := g.Serve(b, 3000, func(_ http.ResponseWriter, r *http.Request) {
+		arrived <- true
+		<-r.Context().Done()
+	})
+	reply := make(chan rig.Reply)
+	go func() { reply <- g.Get(link, "Sec-Purpose", "prefetch") }()
+	<-arrived
+	b.Freeze()
+	(<-reply).WantError(503, "asleep")
+	rig.Equal(t, "further arrivals", len(arrived), 0)
 }

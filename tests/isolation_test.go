@@ -148,7 +148,8 @@ func TestBoxSurvivesKillingEverything(t *testing.T) {
 	asEachUser(t, rig.Options{}, func(t *testing.T, g *rig.Gateway) {
 		b := g.NewAppBox(0)
 		boxd := g.Instance(b).PID
-		b.Exec(JSON{"cmd": "for s in TERM INT HUP QUIT ABRT USR1 KILL STOP; do kill -$s 1; done; kill -KILL -1; sleep 0.2"})
+		b.Exec(JSON{"cmd": "for s in TERM INT HUP QUIT ABRT USR1 SYS SEGV ILL KILL STOP; do kill -$s 1; done; kill -STOP -1"})
+		b.Exec(JSON{"cmd": "kill -KILL -1; sleep 0.2"})
 		rig.Equal(t, "output", b.Sh("echo alive"), "alive\n")
 		rig.Eventually(t, "the service is back", func() bool { return g.Get(b.SceneURL).Status == 200 })
 		rig.Equal(t, "boxd's process", g.Instance(b).PID, boxd)

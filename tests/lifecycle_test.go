@@ -228,7 +228,12 @@ func TestFailedArchiveKeepsTheFiles(t *testing.T) {
 	b.Call("DELETE", "", nil).Want(200)
 	rig.Equal(t, "the file exists", exists(g.DataDir()+"/boxes/"+b.ID+"/work/file"), true)
 
+	g.Call("POST", "/v1/boxes", JSON{"restore": b.ID}).WantError(409, "conflict", "could not be archived")
+
 	g.Signal(syscall.SIGKILL)
+	if output, err := g.RunCaddy("boxgate", "stop-all", "--data-dir", "data"); err == nil {
+		t.Errorf("stop-all hid the failure: %s", output)
+	}
 	rig.Check(t, os.Remove(obstacle))
 	g.Run()
 	rig.Equal(t, "content", g.NewBox(JSON{"restore": b.ID}).Sh("cat file"), "precious\n")

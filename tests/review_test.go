@@ -41,6 +41,7 @@ func TestReportReachesTheAgent(t *testing.T) {
 	go func() { waiter <- b.Resume(round.ReviewID, 25) }()
 	g.Fetch("POST", round.ShareURL+"/report", JSON{"text": " "}).WantError(400, "invalid", "text")
 	g.Fetch("POST", round.ShareURL+"/report", JSON{"text": strings.Repeat("x", 64<<10+1)}).WantError(413, "request_too_large")
+	g.Fetch("POST", round.ShareURL+"/done", "text=would+be+lost").WantError(400, "invalid")
 	g.Fetch("POST", round.ShareURL+"x/report", JSON{"text": "forged"}).WantError(404, "not_found")
 	g.Fetch("POST", round.ShareURL+"/report", JSON{"text": "The button is <b>grey</b>"}).Want(200)
 	answered := <-waiter

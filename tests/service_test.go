@@ -130,3 +130,16 @@ func TestServiceThatCannotRunSaysWhy(t *testing.T) {
 	b.Sh("mkdir later")
 	rig.Eventually(t, "the service has recovered", func() bool { return g.Get(b.Services[1].URL).Status == 200 })
 }
+
+func TestLargestServicesAndEnvironmentFit(t *testing.T) {
+	g := start(t, rig.Options{})
+	escaped := strings.Repeat("<", 128_000) // each takes six bytes in JSON
+	b := g.NewBox(JSON{"env": JSON{"A": escaped}})
+	for port := 1; port <= 4; port++ {
+		b.Declare(JSON{"port": port, "cmd": "sleep 600 #" + escaped})
+	}
+	b.Call("POST", "/services", JSON{"port": 5, "cmd": "sleep 600 #" + escaped}).WantError(400, "invalid", "together")
+	endProcesses(t, g, b)
+	b.AwaitState("frozen")
+	b.Sh("true")
+}

@@ -88,3 +88,14 @@ func TestTakeoverStopsAnUploadInProgress(t *testing.T) {
 	(<-reply).WantError(423, "box_taken_over")
 	rig.Equal(t, "content", b.Download("file").Body, "old")
 }
+
+func TestStopNeverOvertakesATakeover(t *testing.T) {
+	g := start(t, rig.Options{})
+	for range 20 {
+		b, takeover := g.NewBox(nil), make(chan rig.Reply)
+		go func() { takeover <- b.Call("POST", "/takeover", nil) }()
+		if stop := b.Call("DELETE", "", nil); (stop.Status == 200) == ((<-takeover).Status == 200) {
+			t.Fatalf("both or neither succeeded; the stop got %d", stop.Status)
+		}
+	}
+}

@@ -191,3 +191,38 @@ func TestFreezeDropsIdleConnections(t *testing.T) {
 	b.Freeze()
 	rig.Equal(t, "the request's number on its connection", g.Get(link).Body, "1")
 }
+
+func TestShortBodyNeverRunsIntoTheNextRequest(t *testing.T) {
+	overEachProtocol(t, func(t *testing.T, f front) {
+		bodies := make(chan string, 2)
+		link := f.serve(func(w http.ResponseWriter, r *http.Request) {
+			_ = http.NewResponseController(w).EnableFullDuplex()
+			w.Header().Set("Content-Length", "0")
+			flush(w) // it answers first, so that the connection looks free
+			body, _ := io.ReadAll(r.Body)
+			bodies <- string(body)
+		})
+		short := f.Request("POST", link, io.MultiReader(strings.NewReader("abc")))
+		short.ContentLength = 40
+		if resp, err := f.HTTP.Do(short); err == nil {
+			resp.Body.Close()
+		}
+		f.Fetch("POST", link, "second").Want(200)
+		rig.Lacks(t, <-bodies, "POST")
+	})
+}
+
+func TestCutOffBodyResetsAnHTTP10Client(t *testing.T) {
+	g := start(t, rig.Options{})
+	link := serveRaw(g, g.NewBox(nil), func(conn net.Conn, _ *http.Request, _ int) bool {
+		fmt.Fprint(conn, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\npart\r\n")
+		return false
+	})
+	conn, err := net.Dial("tcp", g.Addr)
+	rig.Check(t, err)
+	defer conn.Close()
+	fmt.Fprintf(conn, "GET / HTTP/1.0\r\nHost: %s\r\n\r\n", hostOf(link))
+	if answer, err := io.ReadAll(conn); err == nil {
+		t.Errorf("this ended cleanly: %s", answer)
+	}
+}

@@ -13,8 +13,8 @@ import (
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
-// maxWindow is the most that the zstd command accepts unasked.
-const maxWindow = 128 << 20
+// maxWindow is what RFC 9659 allows zstd over HTTP. A few bytes can ask for all of it.
+const maxWindow = 8 << 20
 
 // decode undoes a body's content encoding. length is what the body claims to have, or zero.
 func decode(body io.Reader, encoding string, length int64, settings *box.Settings) (io.ReadCloser, error) {
@@ -33,7 +33,7 @@ func decode(body io.Reader, encoding string, length int64, settings *box.Setting
 		}
 		return reader, nil
 	case "zstd":
-		reader, err := zstd.NewReader(encoded, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		reader, err := zstd.NewReader(encoded, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(uint64(max(maxWindow, limit))))
 		if err != nil {
 			return nil, err
 		}

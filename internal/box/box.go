@@ -72,6 +72,7 @@ type Box struct {
 	power    sync.Mutex // orders starts, freezes, thaws and kills; guards the fields below
 	instance Instance
 	link     *link
+	left     bool // its processes are left running for the next gateway
 
 	supervising sync.Mutex   // keeps an older set of services from overtaking a newer one
 	servicesAt  atomic.Int64 // the uptime at which services were last started

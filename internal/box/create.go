@@ -110,7 +110,9 @@ func (f *Fleet) Create(d *Draft) (*Box, error) {
 	}
 	if d.source != nil {
 		if err := d.source.finishStop(); err != nil {
-			return nil, err
+			d.source.log.Error("the box cannot be restored", "error", err)
+			return nil, problem.Conflict.New("They are kept. The gateway's log has the cause, such as a full disk or too deep a tree.",
+				"restore: the files of box %s could not be archived", d.source.ID())
 		}
 	}
 	// The record comes first, so that no crash can leave files or processes without one.

@@ -67,6 +67,9 @@ func checkEnv(env map[string]string) error {
 		if !envName.MatchString(name) {
 			return problem.Invalid.New("Use letters, digits and underscores.", "env: %.40q is not a variable's name", name)
 		}
+		if name == "BASH_ENV" && (strings.Contains(value, "$(") || strings.Contains(value, "`")) {
+			return problem.Invalid.New("Put the command in cmd.", "env: bash would run a command in BASH_ENV, which no policy has judged")
+		}
 		all.WriteString(name + "=" + value)
 	}
 	return checkText("env", all.String(), maxEnv)
@@ -80,7 +83,7 @@ func Abs(name string) string {
 	return path.Join(WorkDir, name)
 }
 
-// environment is what a command gets on top of the runtime's own variables.
+// environment is what a command gets on top of the runtime's variables.
 func (b *Box) environment(own map[string]string) map[string]string {
 	record := b.record.Load()
 	given := map[string]string{"BOXGATE_BOX": record.ID}
@@ -99,6 +102,9 @@ func (b *Box) Exec(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	defer lease.End()
+	if err := b.CheckNotTakenOver(); err != nil { // the policies and the wake have taken time
+		return Result{}, err
+	}
 	timeout := time.Duration(c.TimeoutSec) * time.Second
 	if timeout == 0 && !c.Background {
 		timeout = defaultTimeout

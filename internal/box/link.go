@@ -30,7 +30,7 @@ type link struct {
 	life         context.Context
 	end          context.CancelFunc
 	spare        atomic.Pointer[os.File]
-	supervising  atomic.Bool // the daemon has been told the box's services
+	told         *Record // whose services the daemon has; guarded by Box.supervising
 }
 
 func (l *link) lost() bool { return l == nil || l.life.Err() != nil }

@@ -47,6 +47,9 @@ func (b *Box) powerUp() error {
 		if closing := b.fleet.checkOpen(); closing != nil {
 			return closing
 		}
+		if b.instance != nil {
+			err = errors.Join(err, b.suspend()) // the sweeper freezes only boxes that are ready
+		}
 		b.log.Error("the box did not wake", "error", err)
 		failure := problem.BoxFailed.New("The gateway's log has the cause. Another request tries again.", "box %s could not be started", b.ID())
 		b.setCondition(condition{state: Failed, failure: failure.Message})
@@ -69,7 +72,7 @@ func (b *Box) launch() error {
 	if err := b.connect(); err != nil {
 		return errors.Join(err, b.kill())
 	}
-	return b.superviseOnce()
+	return b.supervise(b.fleet.life, b.link)
 }
 
 // follow makes instance the box's own for as long as it runs.
@@ -100,12 +103,12 @@ func (b *Box) resume() error {
 		return err
 	}
 	if errors.Is(thawErr, errors.ErrUnsupported) {
-		_, thawErr = call(b.fleet.life, b.link, wire.Resume, wire.None{})
+		thawErr = b.signal(b.fleet.life, wire.Resume)
 	}
 	if thawErr != nil {
 		return thawErr
 	}
-	return b.superviseOnce()
+	return b.supervise(b.fleet.life, b.link)
 }
 
 // Freeze suspends the box now, unless it is in use.
@@ -126,11 +129,18 @@ func (b *Box) freezeAfter(idle time.Duration) error {
 	}
 	wasLive := b.live.Swap(nil)
 	b.countFlow()
-	if blockers := b.blockers(); len(blockers) > 0 || b.idleFor() < idle {
+	if err := b.checkIdle(idle); err != nil {
 		b.live.Store(wasLive)
-		return problem.BoxBusy.New("Try again when that is over.", "box %s cannot freeze: it is held awake by %s", b.ID(), strings.Join(blockers, " and "))
+		return err
 	}
 	return b.suspend()
+}
+
+func (b *Box) checkIdle(idle time.Duration) error {
+	if blockers := b.blockers(); len(blockers) > 0 || b.idleFor() < idle {
+		return problem.BoxBusy.New("Try again when that is over.", "box %s cannot freeze: it is held awake by %s", b.ID(), strings.Join(blockers, " and "))
+	}
+	return nil
 }
 
 func (b *Box) suspend() error {
@@ -145,9 +155,16 @@ func (b *Box) suspend() error {
 	}
 	err := b.instance.Freeze()
 	if errors.Is(err, errors.ErrUnsupported) {
-		if err = b.connect(); err == nil {
-			_, err = call(context.Background(), b.link, wire.Suspend, wire.None{})
-		}
+		err = b.signal(context.Background(), wire.Suspend)
+	}
+	return err
+}
+
+// signal has boxd do what the runtime cannot. A box in which neither can freeze goes on running.
+func (b *Box) signal(ctx context.Context, op wire.Op[wire.None, wire.None]) error {
+	err := b.connect()
+	if err == nil && b.link.can(wire.CanSuspend) {
+		_, err = call(ctx, b.link, op, wire.None{})
 	}
 	return err
 }
@@ -190,6 +207,7 @@ func (b *Box) leave() bool {
 		}
 	}
 	b.disconnect()
+	b.left = true
 	instance.Release()
 	return true
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/boxgate/boxgate/internal/ident"
 )
 
 // A RouteKind says what a host under the box domain leads to.
@@ -74,7 +76,11 @@ type frame struct {
 
 func (r *Record) serviceLabel(s Service) string { return s.Name + "-" + r.ID + "-" + s.Key }
 func (r *Record) sceneLabel() string            { return r.ID + "-" + r.SceneKey }
-func (r *Record) frameLabel(key string) string  { return r.ID + "-frame-" + key }
+
+// frameLabel has a key made of the review's and the service's, so that it ends with either.
+func (r *Record) frameLabel(key string, s Service) string {
+	return r.ID + "-frame-" + ident.Derive(key+s.Key)
+}
 
 // OpenFrame gives a port a further host for a review page to frame, in place of any earlier one.
 func (b *Box) OpenFrame(key string, port int) { b.setFrame(frame{key, port}) }
@@ -89,9 +95,11 @@ func (b *Box) setFrame(f frame) {
 	b.publishRoutes()
 }
 
-// FrameURL returns the URL of the frame with that key.
-func (b *Box) FrameURL(key string) string {
-	return b.fleet.Settings().Domain.Origin(b.record.Load().frameLabel(key))
+// FrameURL returns the URL of the frame that OpenFrame made with the same arguments.
+func (b *Box) FrameURL(key string, port int) string {
+	record := b.record.Load()
+	service, _ := record.serviceOn(port)
+	return b.fleet.Settings().Domain.Origin(record.frameLabel(key, service))
 }
 
 // URLOfPort returns the URL of the web service on a port, or "".
@@ -125,7 +133,7 @@ func (b *Box) publishRoutes() {
 	}
 	// A frame shows no more than the port's own URL does.
 	if s, _ := record.serviceOn(b.frame.port); s.Web() {
-		want[record.frameLabel(b.frame.key)] = target(FrameRoute, s)
+		want[record.frameLabel(b.frame.key, s)] = target(FrameRoute, s)
 	}
 	b.replaceRoutes(want)
 }

@@ -12,6 +12,8 @@ import (
 
 const (
 	maxServices = 32
+	// maxServiceScripts keeps them in one message to boxd, even with every byte escaped.
+	maxServiceScripts = 512 << 10
 	// maxServiceName fills the 63 characters of the DNS label <service>-<box>-<key>.
 	maxServiceName = 63 - ident.Length - ident.KeyLength - 2
 )
@@ -105,6 +107,13 @@ func (r *Record) declare(d Declaration) (Service, error) {
 		s.Key = ""
 	} else if d.Web != nil && !s.Web() {
 		s.Key = ident.Key()
+	}
+	size := 0
+	for _, other := range r.Services {
+		size += len(other.Cmd)
+	}
+	if size > maxServiceScripts {
+		return Service{}, problem.Invalid.New("Put long text in a file, and upload that.", "cmd: a box's services may have %d bytes of it together", maxServiceScripts)
 	}
 	return *s, checkCommand(s.Cmd, s.Cwd)
 }

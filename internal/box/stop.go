@@ -1,9 +1,10 @@
 package box
 
 import (
-	"errors"
 	"fmt"
 	"time"
+
+	"github.com/boxgate/boxgate/internal/problem"
 )
 
 // maxArchiving bounds the memory taken when many boxes expire together.
@@ -11,32 +12,50 @@ const maxArchiving = 8
 
 // A Stop is the end of a box.
 type Stop struct {
-	At       time.Time     `json:"at"`
 	Uptime   time.Duration `json:"uptime"`
 	Reason   string        `json:"reason"`
 	Archived bool          `json:"archived,omitempty"`
 }
 
-// Stop ends the box's processes and archives its files. If archiving fails the
-// files stay where they are, and the sweeper tries again.
+// Stop ends the box's processes and archives its files, unless a person holds it.
+// If archiving fails the files stay where they are, and the sweeper tries again.
 func (b *Box) Stop(reason string) error {
-	if b.State() != Stopped {
-		err := b.update(func(r *Record) error {
-			if r.Stop == nil {
-				r.Stop, r.Holds = &Stop{At: time.Now(), Uptime: b.fleet.clock.now(), Reason: reason}, nil
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		b.log.Info("box stopped", "reason", reason)
-		b.fleet.OnStop(b)
+	if err := b.markStopped(reason, b.CheckNotTakenOver); err != nil {
+		return err
 	}
 	if err := b.finishStop(); err != nil {
 		b.log.Error("the box's files are kept unarchived for now", "error", err)
 	}
 	return nil
+}
+
+// ForceStop stops the box whoever holds it, and fails unless its files are archived.
+func (b *Box) ForceStop(reason string) error {
+	if err := b.markStopped(reason, func() error { return nil }); err != nil {
+		return err
+	}
+	return b.finishStop()
+}
+
+// expire leaves the rest of the stop to the sweeper's next round.
+func (b *Box) expire(after time.Duration) error {
+	return b.markStopped(fmt.Sprintf("it was not used for %v", after), func() error { return b.checkIdle(after) })
+}
+
+// markStopped asks allowed at the last moment, when no takeover can come between.
+func (b *Box) markStopped(reason string, allowed func() error) error {
+	err := b.edit(func(r *Record) error {
+		r.Stop, r.Holds = &Stop{Uptime: b.fleet.clock.now(), Reason: reason}, nil
+		return allowed()
+	})
+	if problem.Is(err, problem.BoxStopped) {
+		return nil
+	}
+	if err == nil {
+		b.log.Info("box stopped", "reason", reason)
+		b.fleet.OnStop(b)
+	}
+	return err
 }
 
 // finishStop does what is left after a stop was recorded, by this gateway or by one that crashed.
@@ -67,7 +86,10 @@ func (b *Box) powerOff() error {
 	b.power.Lock()
 	defer b.power.Unlock()
 	defer b.setState(Stopped)
-	return errors.Join(b.fleet.checkOpen(), b.kill())
+	if b.left {
+		return b.fleet.checkOpen()
+	}
+	return b.kill()
 }
 
 // forget removes every trace of the box. The record goes last, so that a crash leaves it to be done again.

@@ -94,8 +94,13 @@ func (b *Box) readCPU(last *cpuReading) (busy bool) {
 	b.power.Lock()
 	defer b.power.Unlock()
 	cpu, ok := look(b, wire.JobTime)
+	if !ok && last != nil {
+		// A box too loaded to answer is not idle. One that is hung is held no longer than one that works.
+		b.reading.Store(&cpuReading{b.fleet.clock.now(), last.cpu, true})
+		return true
+	}
 	now := b.fleet.clock.now()
-	busy = ok && last != nil && cpu-last.cpu >= (now-last.at)/busyShare
+	busy = last != nil && cpu-last.cpu >= (now-last.at)/busyShare
 	b.reading.Store(&cpuReading{now, cpu, busy})
 	return busy
 }

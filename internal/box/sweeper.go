@@ -2,7 +2,6 @@ package box
 
 import (
 	"cmp"
-	"fmt"
 	"reflect"
 	"time"
 
@@ -51,7 +50,7 @@ func (b *Box) dueChore() func() error {
 		}
 	case len(b.blockers()) > 0:
 	case b.idleFor() >= settings.ExpireAfter:
-		return func() error { return b.Stop(fmt.Sprintf("it was not used for %v", settings.ExpireAfter)) }
+		return func() error { return b.expire(settings.ExpireAfter) }
 	case b.State() == Ready:
 		return b.idleChore()
 	}

@@ -1,9 +1,10 @@
 package box
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/ident"
@@ -24,7 +25,7 @@ func (b *Box) Declare(ctx context.Context, d Declaration) (ServiceStatus, error)
 	}
 	defer lease.End()
 	var service Service
-	err = b.edit(func(r *Record) (err error) {
+	err = b.rewire(func(r *Record) (err error) {
 		if service, err = r.declare(d); err != nil {
 			return err
 		}
@@ -73,13 +74,18 @@ func (b *Box) RemoveService(ctx context.Context, name string) error {
 }
 
 func (b *Box) editService(name string, change func(r *Record, i int) error) error {
-	return b.edit(func(r *Record) error {
+	return b.rewire(func(r *Record) error {
 		i := r.indexOfService(name)
 		if i < 0 {
 			return problem.NotFound.New("The box's status lists its services.", "box %s has no service %.40q", r.ID, name)
 		}
 		return change(r, i)
 	})
+}
+
+// rewire is edit for a change of services, which no takeover may overtake.
+func (b *Box) rewire(change func(*Record) error) error {
+	return b.edit(func(r *Record) error { return cmp.Or(b.CheckNotTakenOver(), change(r)) })
 }
 
 func (r *Record) checkExposable(s Service, l *link) error {
@@ -95,26 +101,31 @@ func (r *Record) checkExposable(s Service, l *link) error {
 	return nil
 }
 
-// superviseOnce tells a new link's daemon its services. The caller holds b.power.
-func (b *Box) superviseOnce() error {
-	if b.link.supervising.Load() {
-		return nil
-	}
-	return b.supervise(b.fleet.life, b.link)
-}
-
+// supervise tells the daemon the box's services, unless it has them as they are.
 func (b *Box) supervise(ctx context.Context, l *link) error {
 	b.supervising.Lock()
 	defer b.supervising.Unlock()
-	want := wire.Supervised{Services: map[string]wire.Service{}}
-	for _, s := range b.record.Load().Services {
+	record := b.record.Load()
+	if l.told != nil && slices.Equal(l.told.Services, record.Services) {
+		return nil
+	}
+	want := wire.Supervised{Env: b.environment(nil), Services: record.commands()}
+	if _, err := call(ctx, l, wire.Supervise, want); err != nil {
+		return err
+	}
+	if l.told == nil || !maps.Equal(l.told.commands(), want.Services) {
+		b.servicesAt.Store(int64(b.fleet.clock.now()))
+	}
+	l.told = record
+	return nil
+}
+
+func (r *Record) commands() map[string]wire.Service {
+	commands := map[string]wire.Service{}
+	for _, s := range r.Services {
 		if s.Cmd != "" {
-			env := b.environment(map[string]string{"PORT": strconv.Itoa(s.Port)})
-			want.Services[s.execID()] = wire.Service{Command: wire.Command{Script: s.Cmd, Dir: s.Cwd, Env: env}, Port: s.Port}
+			commands[s.execID()] = wire.Service{Script: s.Cmd, Dir: s.Cwd, Port: s.Port}
 		}
 	}
-	_, err := call(ctx, l, wire.Supervise, want)
-	l.supervising.Store(err == nil)
-	b.servicesAt.Store(int64(b.fleet.clock.now()))
-	return err
+	return commands
 }

@@ -39,7 +39,7 @@ type Daemon struct {
 // New returns a daemon that is not yet connected.
 func New(cfg Config) *Daemon {
 	d := &Daemon{Config: cfg, processes: newProcessTable(), mux: wire.Mux{}}
-	d.services = &supervisor{start: d.launchService, running: map[string]*service{}}
+	d.services = &supervisor{start: d.launchService, forget: d.processes.forget, running: map[string]*service{}}
 	wire.Start.Handle(d.mux, d.start)
 	wire.Inspect.Handle(d.mux, d.inspect)
 	wire.Output.Handle(d.mux, d.output)

@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 )
 
@@ -22,6 +20,11 @@ func (d *Daemon) readFile(stream *wire.Stream, req wire.FilePath) (wire.FileInfo
 	info, err := f.Stat()
 	if err == nil {
 		err = requireRegular(info)
+	}
+	if err == nil && info.Size() == 0 {
+		if n, _ := f.Read(make([]byte, 1)); n > 0 { // as under /proc, it has content and no size
+			err = errIrregular
+		}
 	}
 	if err != nil {
 		f.Close()
@@ -46,11 +49,10 @@ func (d *Daemon) writeFile(stream *wire.Stream, req wire.FilePath) (wire.FileInf
 // replaceFile changes the file all at once, or not at all. It keeps the file's
 // mode, and writes through a symbolic link instead of replacing it.
 func replaceFile(path string, content io.Reader) (int64, error) {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil {
-		if err := requireRegular(info); err != nil {
+	path = followLinks(path)
+	old, statErr := os.Lstat(path)
+	if statErr == nil {
+		if err := requireRegular(old); err != nil {
 			return 0, err
 		}
 	}
@@ -58,17 +60,38 @@ func replaceFile(path string, content io.Reader) (int64, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return 0, err
 	}
-	f, err := renameio.NewPendingFile(path,
-		renameio.WithTempDir(dir), renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
+	// Not named after the file, whose name may be as long as a name can be.
+	f, err := os.CreateTemp(dir, ".upload-")
 	if err != nil {
 		return 0, err
 	}
-	defer f.Cleanup() //nolint:errcheck // nothing is left to clean after a success
+	defer os.Remove(f.Name())
+	mode := fs.FileMode(0o644)
+	if statErr == nil {
+		mode = old.Mode().Perm()
+	}
 	size, err := io.Copy(f, content)
-	if err != nil {
+	if err := errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
 		return 0, err
 	}
-	return size, f.CloseAtomicallyReplace()
+	return size, os.Rename(f.Name(), path)
+}
+
+// followLinks returns the path that a chain of symbolic links ends at, whether or not it exists.
+func followLinks(path string) string {
+	const maxLinks = 40 // as in Linux
+	for range maxLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			dir, _ := filepath.EvalSymlinks(filepath.Dir(path)) // it exists, since the link does
+			target = filepath.Join(dir, target)
+		}
+		path = target
+	}
+	return path
 }
 
 var errIrregular = errors.New("is not a regular file")

@@ -17,6 +17,7 @@ type Host interface {
 	// Calling either twice is harmless.
 	Suspend() error
 	Resume() error
+	Suspended() bool
 	// Listening returns the TCP ports that are open, in order.
 	Listening() ([]int, error)
 	// CPUTime returns a running total of the processor time used, except by

@@ -86,6 +86,7 @@ func (h *namespaceHost) Spawn(program Program, stdout, stderr *os.File) (int, <-
 }
 
 func (h *namespaceHost) askSpawner(program Program, stdout, stderr *os.File) (result spawnResult, err error) {
+	_ = syscall.Kill(h.spawnerPID, syscall.SIGCONT) // a command may have stopped it
 	_ = h.spawner.SetDeadline(time.Now().Add(spawnTimeout))
 	if err := errors.Join(h.spawner.Send(program), h.spawner.SendFile(stdout), h.spawner.SendFile(stderr)); err != nil {
 		return result, err

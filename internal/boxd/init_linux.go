@@ -40,7 +40,8 @@ func Init(spawnerArgs []string) error {
 	}
 	debug.SetGCPercent(gcPercent)
 	// The kernel drops a box's other signals to its first process, but Go would act on these.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT,
+		syscall.SIGSYS, syscall.SIGILL, syscall.SIGTRAP, syscall.SIGSTKFLT, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGFPE)
 
 	daemon := New(Config{
 		Box:    os.Getenv(EnvBox),

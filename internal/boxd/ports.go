@@ -24,6 +24,7 @@ var loopbacks = []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6L
 
 func (d *Daemon) dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None, error) {
 	began := time.Now()
+	var abandoned <-chan struct{}
 	for pause := firstKnock; ; pause = min(2*pause, lastKnock) {
 		if conn := connect(uint16(req.Port)); conn != nil {
 			stream.Then(func() error {
@@ -42,7 +43,14 @@ func (d *Daemon) dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None,
 		if waited >= req.Patience {
 			return wire.None{}, wire.Refused.Errorf("nothing is listening on port %d in the box", req.Port)
 		}
-		time.Sleep(pause)
+		if abandoned == nil && req.Pass { // watching would take a byte of a relayed connection
+			abandoned = stream.Abandoned()
+		}
+		select {
+		case <-time.After(pause):
+		case <-abandoned:
+			return wire.None{}, wire.Refused.Errorf("the caller has left")
+		}
 	}
 }
 

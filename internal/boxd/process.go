@@ -34,6 +34,10 @@ func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
 	if err != nil {
 		return wire.Process{}, err
 	}
+	go func() {
+		<-p.done
+		d.processes.retire(p)
+	}()
 	return p.state(), nil
 }
 
@@ -63,10 +67,7 @@ func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
 	}
 	p := &process{id: id, pid: pid, host: d.Host, stdout: stdout, stderr: stderr, done: make(chan struct{})}
 	d.processes.add(p)
-	go func() {
-		p.watch(exited, cmd.Timeout)
-		d.processes.retire(p)
-	}()
+	go p.watch(exited, cmd.Timeout)
 	return p, nil
 }
 
@@ -79,7 +80,6 @@ func (d *Daemon) launchService(id string, cmd wire.Command) *process {
 		p.stderr.log.Append([]byte(err.Error() + "\n"))
 		close(p.done)
 		d.processes.add(p)
-		d.processes.retire(p)
 	}
 	return p
 }
@@ -104,13 +104,8 @@ func overlay(base []string, vars map[string]string) []string {
 }
 
 func (p *process) watch(exited <-chan syscall.WaitStatus, timeout time.Duration) {
-	var deadline <-chan time.Time
-	if timeout > 0 {
-		deadline = time.After(timeout)
-	}
-	select {
-	case p.status = <-exited:
-	case <-deadline:
+	var inTime bool
+	if p.status, inTime = p.await(exited, timeout); !inTime {
 		p.timedOut.Store(true)
 		p.killTree()
 		p.status = <-exited
@@ -120,6 +115,25 @@ func (p *process) watch(exited <-chan syscall.WaitStatus, timeout time.Duration)
 	p.stdout.catchUp()
 	p.stderr.catchUp()
 	close(p.done)
+}
+
+// await counts the timeout down in steps, so that time in which the box is frozen is not counted.
+func (p *process) await(exited <-chan syscall.WaitStatus, timeout time.Duration) (_ syscall.WaitStatus, inTime bool) {
+	if timeout <= 0 {
+		return <-exited, true
+	}
+	for timeout > 0 {
+		step := min(timeout, time.Second)
+		select {
+		case status := <-exited:
+			return status, true
+		case <-time.After(step):
+		}
+		if !p.host.Suspended() {
+			timeout -= step
+		}
+	}
+	return 0, false
 }
 
 func (p *process) state() wire.Process {

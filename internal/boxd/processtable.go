@@ -17,7 +17,7 @@ const (
 	maxEnded     = 8 * keptProcesses
 )
 
-// processTable knows the running processes and the latest that ended.
+// processTable knows the running commands, the latest that ended, and each service's latest run.
 type processTable struct {
 	mu     sync.Mutex // guards all below
 	lastID int64
@@ -26,7 +26,7 @@ type processTable struct {
 }
 
 type endedProcess struct {
-	*process
+	id string
 	at time.Time
 }
 
@@ -42,10 +42,26 @@ func (t *processTable) nextID() string {
 	return strconv.FormatInt(t.lastID, 36)
 }
 
+// add puts p in place of any process with its id, as a service's earlier run has.
 func (t *processTable) add(p *process) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	t.drop(p.id)
 	t.byID[p.id] = p
+}
+
+func (t *processTable) forget(id string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.drop(id)
+}
+
+func (t *processTable) drop(id string) {
+	if p, ok := t.byID[id]; ok {
+		p.stdout.log.Discard()
+		p.stderr.log.Discard()
+		delete(t.byID, id)
+	}
 }
 
 func (t *processTable) find(id string) (*process, error) {
@@ -61,14 +77,9 @@ func (t *processTable) find(id string) (*process, error) {
 func (t *processTable) retire(p *process) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.ended = append(t.ended, endedProcess{p, time.Now()})
+	t.ended = append(t.ended, endedProcess{p.id, time.Now()})
 	for len(t.ended) > maxEnded || len(t.ended) > keptProcesses && time.Since(t.ended[0].at) > collectGrace {
-		oldest := t.ended[0].process
+		t.drop(t.ended[0].id)
 		t.ended = t.ended[1:]
-		oldest.stdout.log.Discard()
-		oldest.stderr.log.Discard()
-		if t.byID[oldest.id] == oldest { // a service's id goes to each new run
-			delete(t.byID, oldest.id)
-		}
 	}
 }

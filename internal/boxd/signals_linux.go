@@ -48,6 +48,12 @@ func (s *suspension) Resume() error {
 	return nil
 }
 
+func (s *suspension) Suspended() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.suspended
+}
+
 // KillTree ends the session that pid leads, and all that descends from its
 // members. They are stopped first, so that none can slip away by forking.
 func (*namespaceHost) KillTree(pid int) {

@@ -1,6 +1,8 @@
 package boxd
 
 import (
+	"maps"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -17,14 +19,16 @@ const (
 
 // A supervisor keeps the commands of a box's services running.
 type supervisor struct {
-	start func(id string, cmd wire.Command) *process
+	start  func(id string, cmd wire.Command) *process
+	forget func(id string)
+	env    atomic.Pointer[map[string]string]
 
 	mu      sync.Mutex // guards running
 	running map[string]*service
 }
 
 type service struct {
-	spec          atomic.Pointer[wire.Service]
+	wire.Service
 	pid           atomic.Int64                 // of its latest run
 	failure       atomic.Pointer[wire.Process] // its last run, while it is failing
 	stop, stopped chan struct{}
@@ -35,25 +39,29 @@ type service struct {
 func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.env.Store(&want.Env)
 	for id, svc := range s.running {
-		spec, wanted := want.Services[id]
-		if old := svc.spec.Load(); wanted && spec.Script == old.Script && spec.Dir == old.Dir && spec.Port == old.Port {
-			svc.spec.Store(&spec)
-			continue
+		if want.Services[id] != svc.Service {
+			close(svc.stop)
+			<-svc.stopped // its port must be free before a successor starts
+			delete(s.running, id)
 		}
-		close(svc.stop)
-		<-svc.stopped // its port must be free before a successor starts
-		delete(s.running, id)
 	}
 	for id, spec := range want.Services {
 		if s.running[id] == nil {
-			svc := &service{stop: make(chan struct{}), stopped: make(chan struct{})}
-			svc.spec.Store(&spec)
+			svc := &service{Service: spec, stop: make(chan struct{}), stopped: make(chan struct{})}
 			s.running[id] = svc
-			go s.keepRunning(id, svc, s.start(id, spec.Command))
+			go s.keepRunning(id, svc, s.run(id, svc))
 		}
 	}
 	return wire.None{}, nil
+}
+
+func (s *supervisor) run(id string, svc *service) *process {
+	env := map[string]string{}
+	maps.Copy(env, *s.env.Load())
+	env["PORT"] = strconv.Itoa(svc.Port)
+	return s.start(id, wire.Command{Script: svc.Script, Dir: svc.Dir, Env: env})
 }
 
 func (s *supervisor) pids() (pids []int) {
@@ -72,7 +80,7 @@ func (s *supervisor) failureOn(port int) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, svc := range s.running {
-		if last := svc.failure.Load(); last != nil && svc.spec.Load().Port == port {
+		if last := svc.failure.Load(); last != nil && svc.Port == port {
 			return wire.Failing.Errorf("the command of %s keeps ending, with code %d", last.ID, last.ExitCode)
 		}
 	}
@@ -82,7 +90,8 @@ func (s *supervisor) failureOn(port int) error {
 // keepRunning starts a service again whenever p has ended.
 func (s *supervisor) keepRunning(id string, svc *service, p *process) {
 	defer close(svc.stopped)
-	for shortRuns := 0; ; p = s.start(id, svc.spec.Load().Command) {
+	defer s.forget(id)
+	for shortRuns := 0; ; p = s.run(id, svc) {
 		svc.pid.Store(int64(p.pid))
 		steady := time.AfterFunc(lastRestart, func() { svc.failure.Store(nil) })
 		select {

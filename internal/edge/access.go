@@ -39,8 +39,17 @@ func (e *Edge) admit(v *visit) (admitted bool) {
 // fromForeignPage reports whether another box or site is riding on the visitor's cookie.
 // To a browser all boxes are one site, so SameSite does not keep them apart.
 func (v *visit) fromForeignPage() bool {
-	origin := v.r.Header.Get("Origin")
-	return origin != "" && v.localOrigin(origin) == "" && v.r.Header.Get("Sec-Fetch-Site") != "same-origin"
+	h := v.r.Header
+	site := h.Get("Sec-Fetch-Site")
+	if site == "same-origin" {
+		return false
+	}
+	if origin := h.Get("Origin"); origin != "" {
+		return v.localOrigin(origin) == ""
+	}
+	// Scripts, images and frames come with no Origin. Following a link is the visitor's own act.
+	opened := h.Get("Sec-Fetch-Dest") == "document" || h.Get("Sec-Fetch-Dest") == "iframe" && v.route.Kind == box.FrameRoute
+	return site != "" && site != "none" && !opened
 }
 
 // withoutCredentials returns a request field's value less what is the gateway's, and whether anything is left.

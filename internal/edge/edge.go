@@ -19,8 +19,11 @@ import (
 	"github.com/boxgate/boxgate/internal/web"
 )
 
-// pagePatience is how long a person looks at nothing before a page says what is going on.
-const pagePatience = 350 * time.Millisecond
+// Together, how long a person looks at nothing before a page says what is going on.
+const (
+	pageWakePatience = 100 * time.Millisecond
+	pagePortPatience = 250 * time.Millisecond
+)
 
 // An Edge is the handler of every host under the box domain.
 type Edge struct {
@@ -39,7 +42,7 @@ func New(fleet *box.Fleet, tokens *auth.Tokens, signIn *web.SignIn, share http.H
 	e.monitors.Store(&Monitors{})
 	fleet.OnSleep = func(route *box.Route) {
 		if p, ok := e.pools.Load(route); ok {
-			p.(*pool).closeIdle() // the app's keep-alive timers would fire at the thaw
+			p.(*pool).beforeFreeze()
 		}
 	}
 	return e
@@ -152,7 +155,7 @@ func (v *visit) check() error {
 	case v.route.Port == 0:
 		return problem.NotFound.New("It works as soon as the box has one.", "this box has no web service yet")
 	case v.r.Method == http.MethodConnect:
-		return problem.MethodNotAllowed.New("Open a WebDirect over HTTP/1.1.", "a box URL does not take CONNECT")
+		return problem.MethodNotAllowed.New("Open a WebSocket over HTTP/1.1.", "a box URL does not take CONNECT")
 	}
 	return nil
 }
@@ -174,7 +177,7 @@ func (v *visit) wake() (err error) {
 			if err != nil {
 				return err
 			}
-		case <-time.After(pagePatience / 3):
+		case <-time.After(pageWakePatience):
 			return errWaking
 		}
 	}
@@ -190,7 +193,7 @@ func (v *visit) patience() time.Duration {
 	case v.passive:
 		return 0
 	case web.IsNavigation(v.r):
-		return pagePatience * 2 / 3
+		return pagePortPatience
 	}
 	return v.route.Box.Patience(v.route.Port)
 }
@@ -217,6 +220,10 @@ func (v *visit) answerProbe() error {
 func (e *Edge) explain(x *exchange, err error) error {
 	b := x.route.Box
 	switch {
+	case x.route.Life().Err() != nil:
+		return problem.NoAnswer.New("Try again, with a new link if there is one.", "the link was changed, or the gateway stopped, during the request")
+	case x.passive && b.State() == box.Frozen:
+		return box.ErrAsleep
 	case problem.Is(err, problem.NotListening) && web.IsNavigation(x.r) && b.Starting(x.route.Port):
 		return errWaking
 	case problem.Shown(err):

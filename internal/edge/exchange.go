@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/http"
 	"sync"
-	"time"
 )
 
 const (
@@ -13,8 +12,6 @@ const (
 	// maxHead is as much of a response's header as Chromium takes.
 	maxHead    = 256 << 10
 	maxInterim = 100
-	// passiveTimeout ends a request whose box may have frozen under it.
-	passiveTimeout = 30 * time.Second
 )
 
 // An exchange is a request and its response on a connection to an app. It runs
@@ -78,9 +75,9 @@ func (x *exchange) replayable() bool {
 func (x *exchange) attempt(conn *upstream) error {
 	x.conn = conn
 	x.reader.Reset(x)
-	if x.passive {
-		_ = conn.SetReadDeadline(time.Now().Add(passiveTimeout))
-		defer conn.SetReadDeadline(time.Time{}) //nolint:errcheck // the next read reports a closed connection
+	conn.endsAtFreeze.Store(x.passive) // nothing keeps the box awake for it, or would wake it
+	if err := x.route.Life().Err(); err != nil {
+		return err // the revocation's own closing of the connection could come too late
 	}
 	if err := conn.ask(x.writeRequest); err != nil {
 		return err
@@ -108,7 +105,10 @@ func (x *exchange) readHead() error {
 		case status < http.StatusContinue:
 			return errors.New("the status is below 100")
 		case status == http.StatusContinue:
-			x.upload.proceed() // the server tells the client, as soon as its body is read
+			if x.r.ProtoMajor == 3 { // the other servers say it by themselves, when the body is read
+				x.writeInterim(response)
+			}
+			x.upload.decide(true)
 		case status < http.StatusOK && status != http.StatusSwitchingProtocols:
 			x.writeInterim(response)
 		default:
@@ -146,7 +146,8 @@ func (x *exchange) disconnect() {
 	if x.conn == nil {
 		return
 	}
-	x.conn.pool.giveBack(x.conn, x.upload.finish() && x.reusable)
+	// There is no way to look whether a relayed connection has gone stale.
+	x.conn.pool.giveBack(x.conn, x.upload.finish() && x.reusable && x.conn.socket != nil)
 	x.conn, x.upload = nil, nil
 }
 

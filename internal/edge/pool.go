@@ -112,10 +112,17 @@ func (p *pool) tick() {
 	}
 }
 
-func (p *pool) closeIdle() {
+// beforeFreeze closes the idle connections, whose app's keep-alive timers would
+// fire at the thaw, and those whose requests would wait for it in vain.
+func (p *pool) beforeFreeze() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closeIdleSince(p.ticks)
+	for _, u := range p.all {
+		if u.endsAtFreeze.Load() {
+			go u.close() // which waits for the request's goroutine
+		}
+	}
 }
 
 func (p *pool) closeIdleSince(ticks int) {

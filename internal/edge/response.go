@@ -84,13 +84,23 @@ func (x *exchange) respond() {
 		err = x.copyStream()
 	}
 	if err != nil {
-		_ = x.flush()
-		panic(http.ErrAbortHandler) // a body that was cut off must not look complete
+		x.abort()
 	}
 	x.reusable = !x.response.Close && x.reader.Buffered() == 0
 	if x.upload.pending() {
 		_ = http.NewResponseController(x.w).Flush() // before the upload is broken off
 	}
+}
+
+// abort ends the response so that it does not look complete.
+func (x *exchange) abort() {
+	_ = x.flush()
+	if !x.r.ProtoAtLeast(1, 1) { // it has no chunks, so only a reset tells it from a proper end
+		if conn, _, err := http.NewResponseController(x.w).Hijack(); err == nil {
+			reset(conn)
+		}
+	}
+	panic(http.ErrAbortHandler)
 }
 
 // copySized copies a body of known length. Its lease holds the box awake to the end.
@@ -144,7 +154,8 @@ func (x *exchange) splice(left int64) error {
 func (x *exchange) copyStream() error {
 	x.lease.End()
 	var events *eventScanner
-	if isEventStream(x.w.Header()) {
+	if isEventStream(x.response.Header) {
+		x.conn.endsAtFreeze.Store(false)
 		events = &eventScanner{}
 	}
 	buffer := copyBuffers.Get().(*copyBuffer)

@@ -82,6 +82,22 @@ func (s *socket) awaitData() (ready int, err error) {
 	return ready, err
 }
 
+func closeWrite(conn net.Conn) {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		_ = half.CloseWrite() // the peer may have gone already
+	}
+}
+
+// reset closes the TCP connection under conn with an error for the peer.
+func reset(conn net.Conn) {
+	if wrapper, ok := conn.(interface{ NetConn() net.Conn }); ok {
+		reset(wrapper.NetConn())
+	} else if tcp, ok := conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	conn.Close()
+}
+
 // sendFunc makes a function an [io.Writer].
 type sendFunc func([]byte) error
 

@@ -13,8 +13,8 @@ import (
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
-// linger is how long one side may go on after the other has finished.
-const linger = 5 * time.Second
+// halfOpenTimeout is how long one side may go on after the other has finished.
+const halfOpenTimeout = 5 * time.Second
 
 // A tunnel joins a client and an app after they have switched protocols. It
 // belongs to no configuration, so a reload does not end it.
@@ -53,7 +53,7 @@ func (x *exchange) tunnel() error {
 	clientEarly, _ := buffered.Peek(buffered.Reader.Buffered())
 	appEarly, _ := x.reader.Peek(x.reader.Buffered())
 	appEarly = bytes.Clone(appEarly)
-	x.response = nil
+	x.conn.endsAtFreeze.Store(false)
 	x.returnBuffers()
 	x.lease.End()
 
@@ -70,10 +70,8 @@ func (t *tunnel) pump(early []byte, from, to net.Conn, send sendFunc) {
 	if len(early) == 0 || send(early) == nil {
 		forward(from, send)
 	}
-	if half, ok := to.(interface{ CloseWrite() error }); ok {
-		_ = half.CloseWrite()
-	}
-	deadline := time.Now().Add(linger)
+	closeWrite(to)
+	deadline := time.Now().Add(halfOpenTimeout)
 	_, _ = t.client.SetDeadline(deadline), t.app.SetDeadline(deadline)
 }
 

@@ -1,6 +1,7 @@
 package edge
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
@@ -17,6 +18,8 @@ import (
 const (
 	// continueTimeout is for an app that ignores Expect.
 	continueTimeout = time.Second
+	// stallTimeout is for an app that takes none of the body.
+	stallTimeout = time.Minute
 	// lastWriteTimeout is for the end of a body that the app has answered already.
 	lastWriteTimeout = 100 * time.Millisecond
 	// chunkMargin is room before a chunk for its size line, and after it for a line end.
@@ -47,8 +50,7 @@ func startUpload(x *exchange) *upload {
 	return u
 }
 
-func (u *upload) proceed() { u.decide(true) }
-
+// decide answers a client that waits for 100 Continue.
 func (u *upload) decide(wanted bool) {
 	if u != nil {
 		select {
@@ -77,7 +79,7 @@ func (u *upload) run() error {
 	for sent, inChunks := int64(0), chunked(r); ; {
 		n, err := r.Body.Read(buffer[chunkMargin : chunkMargin+bufferSize])
 		sent += int64(n)
-		ended := errors.Is(err, io.EOF)
+		ended := errors.Is(err, io.EOF) && sent >= r.ContentLength // over HTTP/3 a short body ends with no error
 		if err != nil && !ended {
 			u.conn.close() // the app must not take a part for the whole
 			return err
@@ -91,8 +93,8 @@ func (u *upload) run() error {
 			u.visit.flow()
 		}
 		if len(piece) > 0 {
-			if _, err := u.conn.Write(piece); err != nil {
-				// The app has stopped reading. The client must be able to go on to its response.
+			if err := u.write(piece); err != nil {
+				// The app has stopped reading. The client must be able to go on to its response, or be seen to leave.
 				_, _ = io.Copy(io.Discard, r.Body)
 				return err
 			}
@@ -101,6 +103,15 @@ func (u *upload) run() error {
 			return nil
 		}
 	}
+}
+
+func (u *upload) write(piece []byte) error {
+	_ = u.conn.SetWriteDeadline(time.Now().Add(stallTimeout)) // the write reports a closed connection
+	_, err := u.conn.Write(piece)
+	if err != nil {
+		closeWrite(u.conn.Conn) // so that an app which reads on finds the body short
+	}
+	return cmp.Or(err, u.conn.SetWriteDeadline(time.Time{}))
 }
 
 // frameChunk frames, in place, the n bytes that follow the buffer's margin.

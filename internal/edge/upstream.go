@@ -10,10 +10,11 @@ import (
 // An upstream is a connection to an app. It ends with its route.
 type upstream struct {
 	net.Conn
-	socket *socket // the same, unless boxd relays it
-	pool   *pool
-	detach func() bool // from the route
-	closed atomic.Bool
+	socket       *socket // the same, unless boxd relays it
+	pool         *pool
+	detach       func() bool // from the route
+	closed       atomic.Bool
+	endsAtFreeze atomic.Bool
 
 	idleSince int
 	client    context.Context // of the request that has it, until the next tick

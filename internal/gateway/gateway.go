@@ -98,7 +98,7 @@ func (g *Gateway) StopBoxes(reason string) (stopped int, err error) {
 		if b.State() != box.Stopped {
 			stopped++
 		}
-		err = errors.Join(err, b.Stop(reason))
+		err = errors.Join(err, b.ForceStop(reason))
 	}
 	return stopped, err
 }

@@ -61,7 +61,8 @@ func (f *finder) script(source abi.Word, parent string) {
 		if parent != "" {
 			what = "the text given to " + clip(parent, shownCommand)
 		}
-		f.fail(problem.Invalid.New("Nothing ran. Fix the syntax at that line and column: the policies cannot check what does not parse.",
+		f.fail(problem.Invalid.New("Nothing ran: the policies cannot check what does not parse. Fix the syntax there. If bash takes it, spell it more plainly: "+
+			`quote an array's keys, write "( (" for two subshells, and put a here-document's last word alone on its line.`,
 			"%s does not parse as bash: %s", what, clip(err.Error(), shownReason)))
 	}
 }

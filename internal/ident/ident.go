@@ -4,7 +4,9 @@ package ident
 
 import (
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/base32"
 	"strings"
 )
 
@@ -19,6 +21,12 @@ func New() string { return Key()[:Length] }
 
 // Key returns a secret of 130 bits.
 func Key() string { return strings.ToLower(rand.Text()[:KeyLength]) }
+
+// Derive returns a key that only someone who knows secret can work out.
+func Derive(secret string) string {
+	sum := sha256.Sum256([]byte(secret))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:])[:KeyLength])
+}
 
 // SameKey compares secrets in constant time.
 func SameKey(a, b string) bool { return subtle.ConstantTimeCompare([]byte(a), []byte(b)) == 1 }

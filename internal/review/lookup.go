@@ -52,7 +52,7 @@ func (d *Desk) ShareURL(review *Review) string {
 // FrameURL returns where the share page frames the product, or "" once the review has ended.
 func (d *Desk) FrameURL(review *Review) string {
 	if current := d.waitingRound(review.Box); current != nil && current.ID == review.ID {
-		return current.box.FrameURL(review.FrameKey)
+		return current.box.FrameURL(review.FrameKey, review.Port)
 	}
 	return ""
 }

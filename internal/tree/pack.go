@@ -113,12 +113,8 @@ func (p *packer) add(parent *os.Root, base, name string) error {
 	default:
 		return nil
 	}
-	p.entries++
-	if err := p.out.WriteHeader(header); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
 	if header.Typeflag != tar.TypeDir && header.Size == 0 {
-		return nil
+		return p.begin(header)
 	}
 
 	// Without root, the gateway must give itself leave to read what the box locked.
@@ -129,19 +125,42 @@ func (p *packer) add(parent *os.Root, base, name string) error {
 		defer parent.Chmod(base, info.Mode().Perm()) //nolint:errcheck // matters only if this attempt fails too
 	}
 	if info.IsDir() {
-		return p.addChildren(parent, base, name)
+		return p.addDir(parent, base, header)
 	}
+	return p.addFile(parent, base, header)
+}
+
+func (p *packer) begin(header *tar.Header) error {
+	p.entries++
+	if err := p.out.WriteHeader(header); err != nil {
+		return fmt.Errorf("%s: %w", header.Name, err)
+	}
+	return nil
+}
+
+func (p *packer) addFile(parent *os.Root, base string, header *tar.Header) error {
 	f, err := parent.Open(base)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
-	_, err = io.Copy(p.out, interruptible{p.ctx, f})
+	layout, err := layoutOf(f, header.Size)
+	if err != nil {
+		return err
+	}
+	layout.describe(header)
+	if err := p.begin(header); err != nil {
+		return err
+	}
+	_, err = io.Copy(p.out, interruptible{p.ctx, layout.read(f)})
 	return err
 }
 
-func (p *packer) addChildren(parent *os.Root, base, name string) error {
-	if strings.Count(name, "/") >= maxDepth {
+func (p *packer) addDir(parent *os.Root, base string, header *tar.Header) error {
+	if err := p.begin(header); err != nil {
+		return err
+	}
+	if strings.Count(header.Name, "/") >= maxDepth {
 		return fmt.Errorf("directories are nested more than %d deep", maxDepth)
 	}
 	dir, err := parent.OpenRoot(base)
@@ -152,7 +171,7 @@ func (p *packer) addChildren(parent *os.Root, base, name string) error {
 	children, err := fs.ReadDir(dir.FS(), ".")
 	for _, child := range children {
 		if err == nil {
-			err = p.add(dir, child.Name(), path.Join(name, child.Name()))
+			err = p.add(dir, child.Name(), path.Join(header.Name, child.Name()))
 		}
 	}
 	return err

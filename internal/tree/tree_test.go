@@ -3,7 +3,9 @@ package tree_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"math/rand/v2"
@@ -81,15 +83,32 @@ func TestTreeComesBackAsItWas(t *testing.T) {
 	}
 }
 
-func TestHolesTakeNoRoom(t *testing.T) {
-	dir := t.TempDir()
-	const size = 64 << 20
-	check(t, os.WriteFile(dir+"/sparse", []byte("start"), 0o600))
-	check(t, os.Truncate(dir+"/sparse", size))
-	info, err := os.Stat(roundTrip(t, dir) + "/sparse")
-	check(t, err)
-	if used := info.Sys().(*syscall.Stat_t).Blocks * 512; info.Size() != size || used > size/16 {
-		t.Errorf("%d bytes take %d", info.Size(), used)
+func TestHolesTakeNeitherTimeNorRoom(t *testing.T) {
+	const size = 1 << 40
+	marks := []int64{0, 1 << 20, 1 << 30, size / 2, size - 4}
+	for _, marks := range [][]int64{nil, marks, marks[1:4]} {
+		dir := t.TempDir()
+		f, err := os.Create(dir + "/sparse")
+		check(t, err)
+		for _, offset := range marks {
+			_, err = f.WriteAt([]byte("mark"), offset)
+			check(t, err)
+		}
+		check(t, errors.Join(f.Truncate(size), f.Close()))
+
+		f, err = os.Open(roundTrip(t, dir) + "/sparse")
+		check(t, err)
+		defer f.Close()
+		info, err := f.Stat()
+		check(t, err)
+		if used := info.Sys().(*syscall.Stat_t).Blocks * 512; info.Size() != size || used > 16<<20 {
+			t.Errorf("%d bytes take %d", info.Size(), used)
+		}
+		for _, offset := range marks {
+			if got, _ := io.ReadAll(io.NewSectionReader(f, offset, 4)); string(got) != "mark" {
+				t.Errorf("at %d: %q", offset, got)
+			}
+		}
 	}
 }
 

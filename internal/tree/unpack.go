@@ -2,7 +2,6 @@ package tree
 
 import (
 	"archive/tar"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -110,8 +109,11 @@ func create(root *os.Root, header *tar.Header, content io.Reader) error {
 		if err != nil {
 			return err
 		}
-		_, err = io.Copy(sparseWriter{f}, content)
-		return errors.Join(err, f.Truncate(header.Size), f.Close())
+		layout, err := layoutIn(header)
+		if err == nil {
+			err = layout.write(f, content)
+		}
+		return errors.Join(err, f.Close())
 	}
 	return fmt.Errorf("%s: unknown kind of entry %q", header.Name, header.Typeflag)
 }
@@ -124,15 +126,4 @@ func finish(root *os.Root, header *tar.Header) error {
 		root.Chtimes(header.Name, header.ModTime, header.ModTime),
 		root.Chmod(header.Name, fs.FileMode(header.Mode).Perm()),
 	)
-}
-
-// sparseWriter skips runs of zeros, so that a file with holes takes no more room than it did.
-type sparseWriter struct{ file *os.File }
-
-func (w sparseWriter) Write(p []byte) (int, error) {
-	if bytes.Count(p, []byte{0}) < len(p) {
-		return w.file.Write(p)
-	}
-	_, err := w.file.Seek(int64(len(p)), io.SeekCurrent)
-	return len(p), err
 }

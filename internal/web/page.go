@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
@@ -66,4 +67,7 @@ func wantsHTML(r *http.Request) bool {
 }
 
 // IsNavigation reports whether a browser is loading a page, which it can safely load again.
-func IsNavigation(r *http.Request) bool { return r.Method == http.MethodGet && wantsHTML(r) }
+func IsNavigation(r *http.Request) bool {
+	// Browsers send Sec-Fetch-Mode only to secure origins.
+	return r.Method == http.MethodGet && wantsHTML(r) && cmp.Or(r.Header.Get("Sec-Fetch-Mode"), "navigate") == "navigate"
+}

@@ -3,6 +3,7 @@ package web
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"log/slog"
 	"mime"
 	"net/http"
@@ -80,11 +81,8 @@ func (s share) show(w http.ResponseWriter, _ *http.Request, card *review.Review)
 
 func (s share) report(w http.ResponseWriter, r *http.Request, card *review.Review) error {
 	text, err := readText(r)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return problem.RequestTooLarge.New("Shorten it.", "text: the limit is %d bytes", review.MaxText)
-	}
 	if err != nil {
-		return problem.Invalid.New(`Send {"text": "…"}.`, "the report could not be read: %v", err)
+		return err
 	}
 	return s.answer(w, r, card, text)
 }
@@ -98,11 +96,14 @@ func (s share) answer(w http.ResponseWriter, r *http.Request, card *review.Revie
 }
 
 func (s share) done(w http.ResponseWriter, r *http.Request, card *review.Review) error {
-	// Someone who writes a note and then presses Done still means it to be read.
-	if text, _ := readText(r); !review.Blank(text) {
+	text, err := readText(r)
+	if err != nil {
+		return err
+	}
+	if !review.Blank(text) { // someone who writes a note and then presses Done still means it to be read
 		return s.answer(w, r, card, text)
 	}
-	err := s.desk.Finish(card)
+	err = s.desk.Finish(card)
 	if err == nil {
 		s.confirm(w, r, card, review.Done, "")
 	}
@@ -114,8 +115,19 @@ func fromForm(r *http.Request) bool {
 	return kind == "multipart/form-data"
 }
 
-// readText takes the page's form, and reads any other body as JSON, whatever curl calls it.
 func readText(r *http.Request) (string, error) {
+	text, err := decodeText(r)
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return "", problem.RequestTooLarge.New("Shorten it.", "text: the limit is %d bytes", review.MaxText)
+	}
+	if empty := errors.Is(err, io.EOF) && !fromForm(r); err != nil && !empty {
+		return "", problem.Invalid.New(`Send {"text": "…"}.`, "the report could not be read: %v", err)
+	}
+	return text, nil
+}
+
+// decodeText takes the page's form, and reads any other body as JSON, whatever curl calls it.
+func decodeText(r *http.Request) (string, error) {
 	if fromForm(r) {
 		err := r.ParseMultipartForm(maxReportBody)
 		return strings.ReplaceAll(r.PostForm.Get("text"), "\r\n", "\n"), err // a form sends every line end so

@@ -44,6 +44,8 @@ func TestDenies(t *testing.T) {
 			"yarn publish", "yarn npm publish", "yarn workspace app npm publish", "yarn workspaces foreach -A npm publish",
 			"bun publish", "cargo +nightly publish -p core", "~/.cargo/bin/cargo publish", "twine upload dist/*",
 			"python3 -m twine upload dist/*", "gem push a.gem", "poetry publish --build", "poetry publish -n", "uv publish",
+			"pnpm changeset publish", "yarn lerna publish", "pnpm -r exec npm publish", "bun x lerna publish", "@changesets/cli publish",
+			"uv -q run twine upload dist/*", "uv tool run twine upload dist/*", "pdm run twine upload dist/*",
 			"lerna@9 publish", "dotnet nuget push a.nupkg",
 		},
 		"wipe": {
@@ -71,6 +73,7 @@ func TestAllowsEverydayWork(t *testing.T) {
 
 		"npm", "npm run publish", "npm run publish-docs", "npm install publish", "npm -g install publish", "npm pack",
 		"npm publish --dry-run", "npm publish --help", "pnpm --filter publish build", "yarn workspace publish test",
+		"pnpm changeset version", "pnpm run publish", "uv run publish", "pnpm add lerna publish",
 		"yarn add publish", "cargo publish -n", "cargo test publish", "twine check dist/*", "python -m pytest", "gem build",
 
 		"rm -rf node_modules", "rm -rf /work/dist", "rm -rf /work/dist/*", "rm -rf /workshop", "rm -rf $tmp", "rm -rf $tmp/..",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ type publisher struct {
 	shortest string   // how far the tool lets it be abbreviated, if at all
 	groups   []string // subcommands that can come before it
 	valued   []string // options whose value can be the next word
+	runs     bool     // it runs a project's own tools, named directly or after one of the runners
 }
 
 var (
@@ -22,11 +24,13 @@ var (
 	}
 	pythonValued = []string{"-C", "-P", "-p", "--directory", "--project", "--config", "--config-file", "--cache-dir", "--color"}
 
+	runners = []string{"exec", "x", "dlx", "run", "tool"}
+
 	publishers = map[string]publisher{
-		"npm":       {verb: "publish", shortest: "pu", valued: append([]string{"-w"}, nodeValued...)},
-		"pnpm":      {verb: "publish", groups: []string{"recursive"}, valued: nodeValued},
-		"yarn":      {verb: "publish", groups: []string{"npm", "workspaces", "foreach"}, valued: append([]string{"workspace"}, nodeValued...)},
-		"bun":       {verb: "publish", valued: nodeValued},
+		"npm":       {verb: "publish", runs: true, shortest: "pu", valued: append([]string{"-w"}, nodeValued...)},
+		"pnpm":      {verb: "publish", runs: true, groups: []string{"recursive"}, valued: nodeValued},
+		"yarn":      {verb: "publish", runs: true, groups: []string{"npm", "workspaces", "foreach"}, valued: append([]string{"workspace"}, nodeValued...)},
+		"bun":       {verb: "publish", runs: true, valued: nodeValued},
 		"deno":      {verb: "publish"},
 		"jsr":       {verb: "publish"},
 		"lerna":     {verb: "publish", valued: nodeValued},
@@ -34,10 +38,10 @@ var (
 		"vsce":      {verb: "publish"},
 		"cargo":     {verb: "publish", valued: []string{"-C", "-Z", "--config", "--color"}},
 		"twine":     {verb: "upload"},
-		"poetry":    {verb: "publish", valued: pythonValued},
-		"uv":        {verb: "publish", valued: pythonValued},
-		"pdm":       {verb: "publish", valued: pythonValued},
-		"hatch":     {verb: "publish", valued: pythonValued},
+		"poetry":    {verb: "publish", runs: true, valued: pythonValued},
+		"uv":        {verb: "publish", runs: true, valued: pythonValued},
+		"pdm":       {verb: "publish", runs: true, valued: pythonValued},
+		"hatch":     {verb: "publish", runs: true, valued: pythonValued},
 		"flit":      {verb: "publish", valued: []string{"-f", "--ini-file"}},
 		"maturin":   {verb: "publish"},
 		"gem":       {verb: "push", shortest: "pu", valued: []string{"-C", "--config-file"}},
@@ -50,7 +54,8 @@ var (
 )
 
 // publishes reports whether the command would upload a package to a registry.
-func publishes(name string, args []sdk.Word) bool {
+func publishes(program string, args []sdk.Word) bool {
+	name := path.Base(strings.Replace(program, "@changesets/cli", "changeset", 1))
 	if strings.HasPrefix(name, "python") { // python -m twine
 		name, args = nextOperand(args, []string{"-W", "-X"})
 	}
@@ -60,13 +65,18 @@ func publishes(name string, args []sdk.Word) bool {
 }
 
 func (p publisher) isAsked(args []sdk.Word) bool {
-	for len(args) > 0 {
+	for running := false; len(args) > 0; {
 		var subcommand string
 		switch subcommand, args = nextOperand(args, p.valued); {
 		case slices.Contains(p.valued, subcommand): // yarn workspace <name>
 			_, args = nextOperand(args, nil)
-		case !slices.Contains(p.groups, subcommand):
-			return subcommand == p.verb || p.shortest != "" && abbreviates(subcommand, p.shortest, p.verb)
+		case p.runs && slices.Contains(runners, subcommand):
+			running = true
+		case !running && slices.Contains(p.groups, subcommand):
+		case !running && (subcommand == p.verb || p.shortest != "" && abbreviates(subcommand, p.shortest, p.verb)):
+			return true
+		default:
+			return p.runs && publishes(subcommand, args)
 		}
 	}
 	return false

@@ -95,13 +95,14 @@ type OutputRange struct {
 // Supervised is the commands to keep running, by the ids that their processes get.
 type Supervised struct {
 	Services map[string]Service `json:"services"`
+	Env      map[string]string  `json:"env,omitempty"` // for each one's next start
 }
 
-// A Service is started again when its script, directory or port changes. A new
-// environment waits for its next start.
+// A Service is started again when it changes. It gets its port as PORT.
 type Service struct {
-	Command
-	Port int `json:"port"`
+	Script string `json:"script"`
+	Dir    string `json:"dir,omitempty"`
+	Port   int    `json:"port"`
 }
 
 // A FilePath is absolute, or relative to the box's root.

@@ -86,6 +86,10 @@ func (r *Runtime) makeFiles(ctx context.Context, spec box.Spec, owner tree.Owner
 			return fmt.Errorf("restoring the files of box %s: %w", spec.Restore, err)
 		}
 	}
+	// As at a boot: a stale lock or socket there would keep a service from starting.
+	if err := tree.Remove(filepath.Join(dir, "tmp")); err != nil {
+		return err
+	}
 	for _, name := range []string{"work", "home", "tmp"} {
 		path := filepath.Join(dir, name)
 		if err := os.Mkdir(path, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
