@@ -163,7 +163,7 @@ func (u *upload) finish() (whole bool) {
 	case u.pending():
 		_ = rc.SetReadDeadline(time.Now().Add(problem.Linger)) // an HTTP/1 server always can
 	}
-	_ = <-u.done // it was broken off
+	<-u.done //nolint:errcheck // it was broken off
 	return false
 }
 

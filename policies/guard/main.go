@@ -29,7 +29,7 @@ func judge(req *sdk.Request) sdk.Verdict {
 	case "find":
 		return denyIf(findWipes(args, originOf(req.Cwd)), wipeReason)
 	default:
-		return denyIf(publishes(req.Program, args), publishReason)
+		return denyIf(publishes(req.Argv[0].Text, args), publishReason)
 	}
 }
 
