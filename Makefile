@@ -36,7 +36,7 @@ test-heavy: build
 lint:
 	tests/install-tools lint
 	golangci-lint run
-	GOOS=wasip1 GOARCH=wasm golangci-lint run ./policies/...
+	GOOS=wasip1 GOARCH=wasm golangci-lint run --disable=unused ./policies/... # it does not know go:wasmexport
 	GOOS=darwin go vet ./cmd/boxgate ./internal/boxd ./internal/boxd/wire
 	$(NODE_BIN)/eslint -c tests/eslint.config.js .
 	$(NODE_BIN)/tsc -p tests

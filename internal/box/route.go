@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/boxgate/boxgate/internal/ident"
 )
@@ -29,8 +30,9 @@ type Route struct {
 	// LocalHost and LocalOrigin are the port's address from inside the box.
 	LocalHost, LocalOrigin string
 
+	born   sync.Once // most routes are never used, and a context for each would burden the collector
 	life   context.Context
-	revoke context.CancelFunc
+	cancel context.CancelFunc
 }
 
 // A Target is where a route leads, and how.
@@ -42,7 +44,15 @@ type Target struct {
 }
 
 // Life ends when the route is revoked or the gateway closes. Its connections must end with it.
-func (r *Route) Life() context.Context { return r.life }
+func (r *Route) Life() context.Context {
+	r.born.Do(func() { r.life, r.cancel = context.WithCancel(r.Box.fleet.life) })
+	return r.life
+}
+
+func (r *Route) revoke() {
+	r.Life()
+	r.cancel()
+}
 
 // Route returns the route of a label, or nil. It takes no lock.
 func (f *Fleet) Route(label string) *Route {
@@ -144,9 +154,11 @@ func (b *Box) replaceRoutes(want map[string]Target) {
 	for label, target := range want {
 		route := b.routes[label]
 		if route == nil || route.Target != target {
-			local := "localhost:" + strconv.Itoa(target.Port)
-			route = &Route{Target: target, Box: b, Label: label, Name: label[:strings.LastIndexByte(label, '-')], LocalHost: local, LocalOrigin: "http://" + local}
-			route.life, route.revoke = context.WithCancel(b.fleet.life)
+			local := "http://localhost:" + strconv.Itoa(target.Port)
+			route = &Route{
+				Target: target, Box: b, Label: label, Name: label[:strings.LastIndexByte(label, '-')],
+				LocalOrigin: local, LocalHost: strings.TrimPrefix(local, "http://"),
+			}
 			b.fleet.routes.Store(label, route)
 		}
 		next[label] = route

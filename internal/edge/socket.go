@@ -17,9 +17,42 @@ const smallBuffer = 4 << 10
 // A socket is a TCP connection whose calls bypass the file layer and the
 // scheduler. They never block, but on loopback a write runs the receiver's side
 // of TCP too, and takes long enough for Go to hand the thread's work to another.
+// It takes one reader and one writer at a time.
 type socket struct {
 	*net.TCPConn
-	raw syscall.RawConn
+	raw              syscall.RawConn
+	reading, writing step
+}
+
+// A step is a read or a write in progress. It is kept, with its function, so that a call allocates nothing.
+type step struct {
+	p   []byte
+	n   int
+	err error
+	try func(fd uintptr) (done bool)
+}
+
+func (s *step) run(p []byte, await func(func(uintptr) bool) error) (int, error) {
+	s.p, s.n, s.err = p, 0, nil
+	err := await(s.try)
+	s.p = nil
+	return s.n, cmp.Or(err, s.err)
+}
+
+func (s *step) read(fd uintptr) (done bool) {
+	if s.n, s.err = transfer(unix.SYS_RECVFROM, fd, s.p, 0); s.err == nil && s.n == 0 && len(s.p) > 0 {
+		s.err = io.EOF
+	}
+	return !mustWait(s.err)
+}
+
+func (s *step) write(fd uintptr) (done bool) {
+	for s.err = nil; s.n < len(s.p) && s.err == nil; {
+		var sent int
+		sent, s.err = transfer(unix.SYS_SENDTO, fd, s.p[s.n:], unix.MSG_NOSIGNAL)
+		s.n += sent
+	}
+	return !mustWait(s.err)
 }
 
 // asSocket returns any other kind of connection as it is.
@@ -29,7 +62,9 @@ func asSocket(conn net.Conn) net.Conn {
 		return conn
 	}
 	raw, _ := tcp.SyscallConn() // fails only for a nil connection
-	return &socket{tcp, raw}
+	s := &socket{TCPConn: tcp, raw: raw}
+	s.reading.try, s.writing.try = s.reading.read, s.writing.write
+	return s
 }
 
 // transfer is sendto or recvfrom. Its error is nil or a [syscall.Errno].
@@ -50,28 +85,8 @@ func silent(fd uintptr) bool {
 	return mustWait(err)
 }
 
-func (s *socket) Read(p []byte) (n int, err error) {
-	waitErr := s.raw.Read(func(fd uintptr) (done bool) {
-		n, err = transfer(unix.SYS_RECVFROM, fd, p, 0)
-		return !mustWait(err)
-	})
-	if err = cmp.Or(waitErr, err); err == nil && n == 0 && len(p) > 0 {
-		err = io.EOF
-	}
-	return n, err
-}
-
-func (s *socket) Write(p []byte) (n int, err error) {
-	waitErr := s.raw.Write(func(fd uintptr) (done bool) {
-		for err = nil; n < len(p) && err == nil; {
-			var sent int
-			sent, err = transfer(unix.SYS_SENDTO, fd, p[n:], unix.MSG_NOSIGNAL)
-			n += sent
-		}
-		return !mustWait(err)
-	})
-	return n, cmp.Or(waitErr, err)
-}
+func (s *socket) Read(p []byte) (int, error)  { return s.reading.run(p, s.raw.Read) }
+func (s *socket) Write(p []byte) (int, error) { return s.writing.run(p, s.raw.Write) }
 
 // awaitData waits until there are bytes to read, and returns how many. It returns none at the end.
 func (s *socket) awaitData() (ready int, err error) {

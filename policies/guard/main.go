@@ -17,11 +17,11 @@ const (
 func init() { sdk.Register(sdk.Policy{ProcessSpawn: judge}) }
 
 func judge(req *sdk.Request) sdk.Verdict {
-	name, args := req.Name(), req.Args()
-	if name == "" && len(req.Argv) > 0 {
-		name = path.Base(req.Argv[0].Text) // ~/.cargo/bin/cargo is still cargo
+	if len(req.Argv) == 0 {
+		return sdk.Allow()
 	}
-	switch name {
+	program, args := req.Argv[0].Text, req.Args()
+	switch path.Base(program) { // ~/.cargo/bin/cargo is unresolved, and still cargo
 	case "git":
 		return denyIf(forcesPush(args), pushReason)
 	case "rm":
@@ -29,7 +29,7 @@ func judge(req *sdk.Request) sdk.Verdict {
 	case "find":
 		return denyIf(findWipes(args, originOf(req.Cwd)), wipeReason)
 	default:
-		return denyIf(publishes(req.Argv[0].Text, args), publishReason)
+		return denyIf(publishes(program, args), publishReason)
 	}
 }
 
