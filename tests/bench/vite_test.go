@@ -15,10 +15,10 @@ const viteServer = `
 import http from "node:http";
 import { createServer } from "vite";
 const vite = await createServer({ logLevel: "error", cacheDir: ".cache", server: { middlewareMode: true, ws: false, allowedHosts: true } });
-for (const fd of [3, 4]) http.createServer(vite.middlewares).listen({ fd });
+for (const fd of [3, 4]) http.createServer({ keepAliveTimeout: 1000 }, vite.middlewares).listen({ fd });
 `
 
-// Each load is by a new Chromium with an empty cache.
+// Each load is by a new Chromium with an empty cache. The server hangs up between loads, so no pool is warm.
 func BenchmarkProxyViteColdLoad(b *testing.B) {
 	const modules = 1000
 	f := newField(b, true)
