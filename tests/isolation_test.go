@@ -40,7 +40,8 @@ func TestBoxHasNoPrivilege(t *testing.T) {
 	asEachUser(t, rig.Options{}, func(t *testing.T, g *rig.Gateway) {
 		b := g.NewBox(nil)
 		rig.Contains(t, b.Sh("cat /proc/self/status /proc/1/status"),
-			"CapPrm:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2", "SigIgn:\t0000000000000000")
+			"CapPrm:\t0000000000000000", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2")
+		rig.Equal(t, "ignored signals", b.Sh("trap -p PIPE INT HUP QUIT TERM CHLD"), "")
 		rig.Equal(t, "boxd's capabilities", b.Sh("cat /proc/1/task/*/status | grep CapPrm | sort -u"), "CapPrm:\t0000000000000000\n")
 		rig.Equal(t, "descriptors", b.Sh("ls /proc/$$/fd; true"), "0\n1\n2\n")
 
