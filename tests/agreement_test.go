@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -113,12 +114,12 @@ func TestProxyAgreesWithHTTPUtil(t *testing.T) {
 	reference := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
 			r.Out.URL.Scheme, r.Out.URL.Host = "http", origin.Listener.Addr().String()
-			r.Out.Trailer = r.In.Trailer // its copy was made before the values came
 		},
 		Transport: &http.Transport{DisableCompression: true},
 	}
 	peer := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).EnableFullDuplex() // or the server may close the body under its transport
+		body, _ := io.ReadAll(r.Body) // or the server may close it under the transport
+		r.Body = io.NopCloser(bytes.NewReader(body))
 		reference.ServeHTTP(w, r)
 	}))
 	defer peer.Close()

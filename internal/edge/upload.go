@@ -143,28 +143,31 @@ func (u *upload) finish() (whole bool) {
 	if u == nil {
 		return true
 	}
-	select {
-	case err := <-u.done:
-		return err == nil
-	default:
-	}
-	if !u.pending() {
+	if u.pending() {
+		u.decide(false)
+		u.conn.close()
+		u.stopReading()
+	} else {
 		select {
 		case err := <-u.done:
 			return err == nil
 		case <-time.After(lastWriteTimeout):
+			u.conn.close()
+			if u.visit.r.ProtoMajor > 1 { // its end may come apart from its last byte
+				u.stopReading()
+			}
 		}
-	}
-	u.decide(false)
-	u.conn.close()
-	switch rc := http.NewResponseController(u.visit.w); {
-	case u.visit.r.ProtoMajor > 1:
-		u.visit.r.Body.Close()
-	case u.pending():
-		_ = rc.SetReadDeadline(time.Now().Add(problem.Linger)) // an HTTP/1 server always can
 	}
 	<-u.done //nolint:errcheck // it was broken off
 	return false
+}
+
+func (u *upload) stopReading() {
+	if u.visit.r.ProtoMajor > 1 {
+		u.visit.r.Body.Close()
+		return
+	}
+	_ = http.NewResponseController(u.visit.w).SetReadDeadline(time.Now().Add(problem.Linger)) // an HTTP/1 server always can
 }
 
 // closeIfPending keeps what is left of an HTTP/1 body from being read as the
