@@ -12,6 +12,7 @@ import (
 	"net/http/httptrace"
 	"net/textproto"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -171,6 +172,27 @@ func TestAppDecidesOnExpect(t *testing.T) {
 	rig.Equal(t, "body", g.Fetch("PUT", link, "content", "Expect", "100-continue").Want(200).Body, "content")
 	answer := rawExchange(t, g, "PUT /refuse HTTP/1.1\r\nHost: "+hostOf(link)+"\r\nExpect: 100-continue\r\nContent-Length: 5\r\n\r\n")
 	rig.Contains(t, answer, "HTTP/1.1 403 ")
+}
+
+func TestContinueReachesTheClient(t *testing.T) {
+	overEachProtocol(t, func(t *testing.T, f front) {
+		link := f.serve(func(w http.ResponseWriter, r *http.Request) {
+			body, _ := io.ReadAll(r.Body)
+			_, _ = w.Write(body)
+		})
+		body, writer := io.Pipe()
+		ctx, cancel := context.WithTimeout(t.Context(), rig.Patience)
+		defer cancel()
+		send := sync.OnceFunc(func() {
+			go func() {
+				_, err := io.WriteString(writer, "content")
+				writer.CloseWithError(err)
+			}()
+		})
+		req := f.Request("PUT", link, body, "Expect", "100-continue")
+		reply := f.Send(req.WithContext(httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{Got100Continue: send})))
+		rig.Equal(t, "body", reply.Want(200).Body, "content")
+	})
 }
 
 func TestEarlyAnswerReachesAClientThatIsStillSending(t *testing.T) {
