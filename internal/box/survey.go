@@ -94,13 +94,15 @@ func (b *Box) readCPU(last *cpuReading) (busy bool) {
 	b.power.Lock()
 	defer b.power.Unlock()
 	cpu, ok := look(b, wire.JobTime)
-	if !ok && last != nil {
-		// A box too loaded to answer is not idle. One that is hung is held no longer than one that works.
-		b.reading.Store(&cpuReading{b.fleet.clock.now(), last.cpu, true})
-		return true
-	}
 	now := b.fleet.clock.now()
-	busy = last != nil && cpu-last.cpu >= (now-last.at)/busyShare
+	switch {
+	case last == nil:
+	case ok:
+		busy = cpu-last.cpu >= (now-last.at)/busyShare
+	default:
+		// A box too loaded to answer is not idle. One that is hung is held no longer than one that works.
+		cpu, busy = last.cpu, true
+	}
 	b.reading.Store(&cpuReading{now, cpu, busy})
 	return busy
 }

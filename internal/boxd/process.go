@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -24,9 +23,9 @@ type process struct {
 	pid            int
 	host           Host // nil if it could not be started
 	stdout, stderr *capture
-	timedOut       atomic.Bool
 	done           chan struct{}
 	status         syscall.WaitStatus // set before done is closed
+	timedOut       bool               // likewise
 }
 
 func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
@@ -106,7 +105,7 @@ func overlay(base []string, vars map[string]string) []string {
 func (p *process) watch(exited <-chan syscall.WaitStatus, timeout time.Duration) {
 	var inTime bool
 	if p.status, inTime = p.await(exited, timeout); !inTime {
-		p.timedOut.Store(true)
+		p.timedOut = true
 		p.killTree()
 		p.status = <-exited
 	}
@@ -140,7 +139,7 @@ func (p *process) state() wire.Process {
 	state := wire.Process{ID: p.id}
 	select {
 	case <-p.done:
-		state.TimedOut = p.timedOut.Load()
+		state.TimedOut = p.timedOut
 		state.ExitCode = p.status.ExitStatus()
 		if p.status.Signaled() {
 			state.ExitCode = 128 + int(p.status.Signal()) // as a shell reports it

@@ -163,18 +163,9 @@ func (p *packer) addDir(parent *os.Root, base string, header *tar.Header) error 
 	if strings.Count(header.Name, "/") >= maxDepth {
 		return fmt.Errorf("directories are nested more than %d deep", maxDepth)
 	}
-	dir, err := parent.OpenRoot(base)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	children, err := fs.ReadDir(dir.FS(), ".")
-	for _, child := range children {
-		if err == nil {
-			err = p.add(dir, child.Name(), path.Join(header.Name, child.Name()))
-		}
-	}
-	return err
+	return eachChild(parent, base, func(dir *os.Root, child fs.DirEntry) error {
+		return p.add(dir, child.Name(), path.Join(header.Name, child.Name()))
+	})
 }
 
 // interruptible lets a context end the reading of a huge file.

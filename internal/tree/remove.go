@@ -28,16 +28,10 @@ func unlock(parent *os.Root, base string) error {
 	if err := parent.Chmod(base, 0o700); err != nil {
 		return err
 	}
-	dir, err := parent.OpenRoot(base)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	children, err := fs.ReadDir(dir.FS(), ".")
-	for _, child := range children {
-		if err == nil && child.IsDir() {
-			err = unlock(dir, child.Name())
+	return eachChild(parent, base, func(dir *os.Root, child fs.DirEntry) error {
+		if !child.IsDir() {
+			return nil
 		}
-	}
-	return err
+		return unlock(dir, child.Name())
+	})
 }
