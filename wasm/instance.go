@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tetratelabs/wazero"
@@ -50,7 +51,7 @@ func (in *instance) start(e *engine, settings abi.Settings, fuel int64) error {
 		return errors.New("it subscribes to no action: in Go, call sdk.Register from init, not from main")
 	}
 	for _, action := range manifest.Actions {
-		if !action.Known() {
+		if !slices.Contains(abi.Actions, action) {
 			return fmt.Errorf("it subscribes to %q, which this gateway would never ask about", action)
 		}
 	}

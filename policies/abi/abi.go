@@ -45,6 +45,22 @@ func appendItem(msg []byte, tag byte, text string) []byte {
 	return append(appendHeader(msg, tag, len(text)), text...)
 }
 
+// appendNumber adds a field of two bytes, little-endian, unless the number is zero.
+func appendNumber(msg []byte, tag byte, n int) []byte {
+	if n == 0 {
+		return msg
+	}
+	return append(appendHeader(msg, tag, 2), byte(n), byte(n>>8))
+}
+
+// number reads what appendNumber wrote. A value of another size counts as zero.
+func number[T string | []byte](value T) int {
+	if len(value) != 2 {
+		return 0
+	}
+	return int(value[0]) | int(value[1])<<8
+}
+
 // fieldEnd returns the size of the first field, or 0 if it is cut short. It works
 // on strings, for guests to decode without copying, and on bytes, for the host to
 // read a guest's memory in place. It is small enough to inline: calls are dear in Wasm.

@@ -2,6 +2,7 @@ package abi
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -18,7 +19,7 @@ func TestMessagesSurviveARoundTripAmongUnknownFields(t *testing.T) {
 		}
 
 		request := rapid.Make[Request]().Draw(t, "request")
-		request.Argv = nilIfEmpty(request.Argv)
+		request.Argv, request.Port = nilIfEmpty(request.Argv), int(uint16(request.Port))
 		for i := range request.Argv {
 			request.Argv[i].Kind %= Unresolved + 1
 		}
@@ -26,7 +27,11 @@ func TestMessagesSurviveARoundTripAmongUnknownFields(t *testing.T) {
 		err := decoded.Decode(string(around(request.Append)))
 		check(decoded, request, err)
 
-		verdict := Verdict{rapid.SampledFrom([]Decision{Allow, Prompt, Deny}).Draw(t, "decision"), rapid.String().Draw(t, "reason")}
+		verdict := rapid.Make[Verdict]().Draw(t, "verdict")
+		verdict.Decision, verdict.Status, verdict.Headers = Allow+verdict.Decision%3, int(uint16(verdict.Status)), nilIfEmpty(verdict.Headers)
+		for i, header := range verdict.Headers {
+			verdict.Headers[i].Name = strings.ReplaceAll(header.Name, ":", "")
+		}
 		gotVerdict, err := DecodeVerdict(around(verdict.Append))
 		check(gotVerdict, verdict, err)
 
@@ -52,11 +57,18 @@ func TestTheEncodingIsFixed(t *testing.T) {
 		Action: "a", Phase: "b", Actor: "c", Role: "d", Team: "e", Box: "f",
 		Program: "g", Argv: []Word{{Text: "h"}, {"i", Glob}, {"j", Unresolved}}, Cwd: "k", Parent: "l",
 	}
+	others := Request{
+		Host: "a", Service: "b", Access: "c", Direction: "d", Path: "e", Method: "f", Query: "g", Headers: "h",
+		Executable: "i", Client: "j", Port: 443, Flags: Builtin | Inherited,
+	}
+	verdict := Verdict{Decision: Deny, Reason: "no"}.WithStatus(429).WithDescendants().WithRequestHeader("a", "").WithResponseHeader("b", "")
 	const one, two = "\x01\x00\x00\x00", "\x02\x00\x00\x00"
 	for got, want := range map[string]string{
 		string(request.Append(nil)): "\x01" + one + "a\x02" + one + "b\x03" + one + "c\x04" + one + "d\x05" + one + "e\x06" + one + "f" +
-			"\x10" + one + "g\x11" + two + "\x00h\x11" + two + "\x01i\x11" + two + "\x02j\x12" + one + "k\x13" + one + "l",
-		string(Verdict{Deny, "no"}.Append(nil)):            "\x01" + one + "\x03\x02" + two + "no",
+			"\x10" + one + "g\x12" + one + "k\x13" + one + "l\x11" + two + "\x00h\x11" + two + "\x01i\x11" + two + "\x02j",
+		string(others.Append(nil)): "\x07" + one + "a\x09" + one + "b\x0a" + one + "c\x0b" + one + "d\x0c" + one + "e\x0d" + one + "f" +
+			"\x0e" + one + "g\x0f" + one + "h\x14" + one + "i\x16" + one + "j\x08" + two + "\xbb\x01\x15" + two + "\x05\x00",
+		string(verdict.Append(nil)):                        "\x01" + one + "\x03\x02" + two + "no\x04" + two + "\xad\x01\x03" + two + "\x01\x00\x05" + two + "a:\x06" + two + "b:",
 		string(Settings{{"a", []string{"b"}}}.Append(nil)): "\x01" + one + "a\x02" + one + "b",
 		string(Manifest{[]Action{"x"}, "y"}.Append(nil)):   "\x01" + one + "x\x02" + one + "y",
 	} {
@@ -85,7 +97,7 @@ func TestAnUnclearVerdictIsMalformed(t *testing.T) {
 
 func FuzzDecode(f *testing.F) {
 	f.Add((&Request{Action: ProcessSpawn, Program: "git", Argv: []Word{{Text: "git"}, {"$x", Unresolved}}}).Append(nil))
-	f.Add(Verdict{Deny, "no"}.Append(nil))
+	f.Add(Verdict{Decision: Deny, Reason: "no"}.Append(nil))
 	f.Fuzz(func(t *testing.T, msg []byte) {
 		_, _ = DecodeSettings(string(msg))
 		_, _ = DecodeManifest(msg)

@@ -1,20 +1,26 @@
 package abi
 
 import (
-	"errors"
+	"slices"
 	"strings"
 )
 
 // An Action is a kind of thing that a policy can be asked about.
 type Action string
 
-// ProcessSpawn is the start of a program in a box.
-const ProcessSpawn Action = "processSpawn"
+// The actions.
+const (
+	ProcessSpawn  Action = "processSpawn"  // a program starts in a box
+	NetworkEgress Action = "networkEgress" // a box connects to the outside
+	PortExpose    Action = "portExpose"    // a port of a box gets a URL
+	FileTransfer  Action = "fileTransfer"  // a file's content enters or leaves a box through the API
+	HTTPRequest   Action = "httpRequest"   // a request comes to a box's URL
+)
 
-// Known reports whether this version of the package defines the action.
-func (a Action) Known() bool { return a == ProcessSpawn }
+// Actions are all that this version of the package defines.
+var Actions = []Action{ProcessSpawn, NetworkEgress, PortExpose, FileTransfer, HTTPRequest}
 
-// A Phase says when an action was seen, and so how much is known about it.
+// A Phase says when a spawn was seen, and so how much is known about it.
 type Phase string
 
 const (
@@ -43,6 +49,24 @@ type Word struct {
 	Kind WordKind
 }
 
+// Flags are what else is known of a spawn.
+type Flags byte
+
+const (
+	// Builtin marks a builtin or a function of the shell, which starts no program.
+	Builtin Flags = 1 << iota
+	// Rechecked marks a command whose program will be judged again, in [PhaseExec].
+	Rechecked
+	// Inherited marks a descendant of a spawn that this policy allowed with [Verdict.Descendants].
+	Inherited
+)
+
+// The directions of a [FileTransfer].
+const (
+	Upload   = "upload"
+	Download = "download"
+)
+
 // A Request asks a policy about one action. A field that is not known is empty.
 type Request struct {
 	Action Action
@@ -52,78 +76,59 @@ type Request struct {
 	Team   string
 	Box    string
 
-	// The fields of ProcessSpawn.
-	Program string // a name or a path
-	Argv    []Word // the program's own name comes first
-	Cwd     string // an absolute, clean path
-	Parent  string // the program that starts this one
+	// Of ProcessSpawn.
+	Program    string // a name or a path; in PhaseExec an absolute path
+	Executable string // in PhaseExec, the file that Program leads to through symbolic links
+	Argv       []Word // the name that the program is called by comes first
+	Cwd        string // an absolute, clean path
+	Parent     string // the program that starts this one
+	Flags      Flags
+
+	Host      string // NetworkEgress: a name in lower case, or an IP address
+	Port      int    // NetworkEgress: the destination's. PortExpose and HTTPRequest: the box's
+	Service   string // PortExpose and HTTPRequest
+	Access    string // PortExpose: public or private
+	Direction string // FileTransfer
+	Path      string // FileTransfer: absolute and clean. HTTPRequest: decoded and clean
+
+	// Of HTTPRequest.
+	Method  string
+	Query   string // as it was sent, without the question mark
+	Headers string // a line for each, as in "Accept: */*\n"
+	Client  string // the visitor's IP address
 }
 
-const (
-	tagAction  = 1
-	tagPhase   = 2
-	tagActor   = 3
-	tagRole    = 4
-	tagTeam    = 5
-	tagBox     = 6
-	tagProgram = 16
-	tagWord    = 17 // a WordKind, then the text
-	tagCwd     = 18
-	tagParent  = 19
-	lastTag    = tagParent
-)
-
-var errWordWithoutKind = errors.New("a word has no kind")
+func base(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
 
 // Name returns the program without its directory: git for /usr/bin/git.
-func (r *Request) Name() string {
-	return r.Program[strings.LastIndexByte(r.Program, '/')+1:]
+func (r *Request) Name() string { return base(r.Program) }
+
+// TargetName is Name for the file that the program is a symbolic link to. It is
+// empty unless that is known, and differs.
+func (r *Request) TargetName() string {
+	if target := base(r.Executable); target != r.Name() {
+		return target
+	}
+	return ""
+}
+
+// Is reports whether the program has one of the names, or is a link to one that has.
+func (r *Request) Is(names ...string) bool {
+	return r.Program != "" && slices.Contains(names, r.Name()) || r.Executable != "" && slices.Contains(names, base(r.Executable))
 }
 
 // Args returns the words after the program's own name.
 func (r *Request) Args() []Word { return r.Argv[min(1, len(r.Argv)):] }
 
-// Append adds the request's encoding to msg.
-func (r *Request) Append(msg []byte) []byte {
-	msg = appendText(msg, tagAction, string(r.Action))
-	msg = appendText(msg, tagPhase, string(r.Phase))
-	msg = appendText(msg, tagActor, r.Actor)
-	msg = appendText(msg, tagRole, r.Role)
-	msg = appendText(msg, tagTeam, r.Team)
-	msg = appendText(msg, tagBox, r.Box)
-	msg = appendText(msg, tagProgram, r.Program)
-	for _, word := range r.Argv {
-		msg = append(appendHeader(msg, tagWord, 1+len(word.Text)), byte(word.Kind))
-		msg = append(msg, word.Text...)
-	}
-	msg = appendText(msg, tagCwd, r.Cwd)
-	return appendText(msg, tagParent, r.Parent)
-}
+// Has reports whether a flag is set.
+func (r *Request) Has(flag Flags) bool { return r.Flags&flag != 0 }
 
-// Decode replaces the request with the one in msg, reusing the room in r.Argv.
-func (r *Request) Decode(msg string) error {
-	var texts [lastTag + 1]string // indexed, because each branch of a switch is dear in Wasm
-	argv := r.Argv[:0]
-	for msg != "" {
-		end := fieldEnd(msg)
-		if end == 0 {
-			return errTruncated
-		}
-		tag, value := msg[0], msg[headerSize:end]
-		msg = msg[end:]
-		if tag == tagWord {
-			if value == "" {
-				return errWordWithoutKind
-			}
-			argv = append(argv, Word{Text: value[1:], Kind: min(WordKind(value[0]), Unresolved)})
-		} else if tag <= lastTag {
-			texts[tag] = value
+// Header returns the first value of a request's header, whose name may be in any case.
+func (r *Request) Header(name string) string {
+	for line := range strings.Lines(r.Headers) {
+		if len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(line[:len(name)], name) {
+			return strings.TrimSpace(line[len(name)+1:])
 		}
 	}
-	*r = Request{
-		Action: Action(texts[tagAction]), Phase: Phase(texts[tagPhase]),
-		Actor: texts[tagActor], Role: texts[tagRole], Team: texts[tagTeam], Box: texts[tagBox],
-		Program: texts[tagProgram], Argv: argv, Cwd: texts[tagCwd], Parent: texts[tagParent],
-	}
-	return nil
+	return ""
 }

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"path"
 
 	"github.com/boxgate/boxgate/policies/sdk"
@@ -20,8 +21,17 @@ func judge(req *sdk.Request) sdk.Verdict {
 	if len(req.Argv) == 0 {
 		return sdk.Allow()
 	}
-	program, args := req.Argv[0].Text, req.Args()
-	switch path.Base(program) { // ~/.cargo/bin/cargo is unresolved, and still cargo
+	program := cmp.Or(req.Program, req.Argv[0].Text) // ~/.cargo/bin/cargo is unresolved, and still cargo
+	verdict := judgeAs(program, req)
+	if verdict.Reason == "" && req.Executable != "" && req.Executable != program {
+		return judgeAs(req.Executable, req)
+	}
+	return verdict
+}
+
+func judgeAs(program string, req *sdk.Request) sdk.Verdict {
+	args := req.Args()
+	switch path.Base(program) {
 	case "git":
 		return denyIf(forcesPush(args), pushReason)
 	case "rm":

@@ -4,18 +4,16 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/boxgate/boxgate/policies/rule"
 	"github.com/boxgate/boxgate/policies/sdk"
 )
 
-// The options whose value can be the next word.
-var (
-	gitValued  = []string{"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env", "--attr-source"}
-	pushValued = []string{"--push-option", "--repo", "--receive-pack", "--exec", "--recurse-submodules"}
-)
+// pushValued are the options whose value can be the next word.
+var pushValued = []string{"--push-option", "--repo", "--receive-pack", "--exec", "--recurse-submodules"}
 
 // forcesPush reports whether git's arguments make a push that can overwrite history.
 func forcesPush(args []sdk.Word) bool {
-	subcommand, args := nextOperand(args, gitValued)
+	subcommand, args := nextOperand(args, rule.GitValued)
 	if subcommand != "push" {
 		return false
 	}

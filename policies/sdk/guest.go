@@ -17,11 +17,13 @@ var module guest
 
 func (g *guest) start(msg string) []byte {
 	var manifest abi.Manifest
-	if g.policy.ProcessSpawn != nil {
-		manifest.Actions = append(manifest.Actions, abi.ProcessSpawn)
-	}
 	if err := g.configure(msg); err != nil {
 		manifest.Error = err.Error()
+	}
+	for _, action := range abi.Actions {
+		if g.policy.judgeOf(action) != nil {
+			manifest.Actions = append(manifest.Actions, action)
+		}
 	}
 	g.reply = manifest.Append(g.reply[:0])
 	return g.reply
@@ -41,7 +43,10 @@ func (g *guest) configure(msg string) error {
 			return errors.New(`setting "` + setting.Name + `": ` + err.Error())
 		}
 	}
-	return nil
+	if g.policy.Start == nil {
+		return nil
+	}
+	return g.policy.Start(&g.policy)
 }
 
 func (g *guest) judge(msg string) []byte {
@@ -53,8 +58,9 @@ func (g *guest) decide(msg string) Verdict {
 	if err := g.request.Decode(msg); err != nil {
 		return Deny("the request is malformed: " + err.Error())
 	}
-	if g.request.Action != abi.ProcessSpawn {
+	judge := g.policy.judgeOf(g.request.Action)
+	if judge == nil {
 		return Deny("the policy does not judge " + string(g.request.Action))
 	}
-	return g.policy.ProcessSpawn(&g.request)
+	return judge(&g.request)
 }

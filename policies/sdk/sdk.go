@@ -3,7 +3,7 @@
 //
 //	GOOS=wasip1 GOARCH=wasm go build -buildmode=c-shared -o policy.wasm
 //
-// Its functions are plain Go, which go test can call with a [Command].
+// Its functions are plain Go, which go test can call with a [Command] or any other [Request].
 package sdk
 
 import "github.com/boxgate/boxgate/policies/abi"
@@ -25,14 +25,43 @@ const (
 	Unresolved = abi.Unresolved
 )
 
+// The flags of a spawn, for [Request.Has].
+const (
+	Builtin   = abi.Builtin
+	Rechecked = abi.Rechecked
+	Inherited = abi.Inherited
+)
+
 // A Policy is asked about the actions that it has a function for.
 type Policy struct {
 	// Settings has a function for each setting that the operator may give. Any
 	// other name, or an error, fails the load.
 	Settings map[string]func(values []string) error
+	// Start, if set, runs after the settings. It may check them, and may change the
+	// policy's functions so that it is asked only about what they call for.
+	Start func(*Policy) error
 
-	// ProcessSpawn judges the start of a program.
-	ProcessSpawn func(*Request) Verdict
+	ProcessSpawn  func(*Request) Verdict // a program starts
+	NetworkEgress func(*Request) Verdict // a box connects to the outside
+	PortExpose    func(*Request) Verdict // a port gets a URL
+	FileTransfer  func(*Request) Verdict // a file is uploaded or downloaded
+	HTTPRequest   func(*Request) Verdict // a request comes to a box's URL
+}
+
+func (p *Policy) judgeOf(action abi.Action) func(*Request) Verdict {
+	switch action {
+	case abi.ProcessSpawn:
+		return p.ProcessSpawn
+	case abi.NetworkEgress:
+		return p.NetworkEgress
+	case abi.PortExpose:
+		return p.PortExpose
+	case abi.FileTransfer:
+		return p.FileTransfer
+	case abi.HTTPRequest:
+		return p.HTTPRequest
+	}
+	return nil
 }
 
 // Register makes p this module's policy. Call it from init: main never runs.
@@ -41,7 +70,7 @@ func Register(p Policy) { module.policy = p }
 // Allow lets the action go ahead, unless another policy objects.
 func Allow() Verdict { return Verdict{Decision: abi.Allow} }
 
-// Prompt asks for a person's approval.
+// Prompt holds the action until a person approves it.
 func Prompt(reason string) Verdict { return Verdict{Decision: abi.Prompt, Reason: reason} }
 
 // Deny refuses the action. The agent reads the reason, so say what to do instead.
