@@ -25,11 +25,8 @@ type outputLog struct {
 	limiter *rate.Limiter
 }
 
-func newOutputLog(logger *slog.Logger, policy string) outputLog {
-	if logger == nil {
-		logger = slog.New(slog.DiscardHandler)
-	}
-	return outputLog{logger.With("policy", policy), rate.NewLimiter(recordsPerSecond, recordsPerSecond)}
+func newOutputLog(logger *slog.Logger) outputLog {
+	return outputLog{logger, rate.NewLimiter(recordsPerSecond, recordsPerSecond)}
 }
 
 // drain logs o, if the rate allows, and empties it.

@@ -38,8 +38,13 @@ type Config struct {
 	// CacheDir, if set, keeps compiled code between loads. Only the gateway may
 	// be able to write there.
 	CacheDir string
-	// Logger, if set, gets a bounded part of the policy's stdout and stderr.
+	// Logger, if set, gets a bounded part of the policy's stdout and stderr, and
+	// what becomes of a [File].
 	Logger *slog.Logger
+}
+
+func (c Config) logger() *slog.Logger {
+	return cmp.Or(c.Logger, slog.New(slog.DiscardHandler)).With("policy", c.Name)
 }
 
 // A Policy is a loaded module. It is safe for concurrent use.
@@ -77,7 +82,7 @@ func load(ctx context.Context, cfg Config) (*Policy, error) {
 		settings = append(settings, abi.Setting{Name: name, Values: slices.Clone(cfg.Settings[name])})
 	}
 
-	p := &Policy{name: cfg.Name, fuel: cmp.Or(cfg.Fuel, DefaultFuel), log: newOutputLog(cfg.Logger, cfg.Name)}
+	p := &Policy{name: cfg.Name, fuel: cmp.Or(cfg.Fuel, DefaultFuel), log: newOutputLog(cfg.logger())}
 	p.pool = newPool(runtime.GOMAXPROCS(0), func() (*instance, error) { return p.startInstance(e, settings) })
 	p.close = sync.OnceValue(func() error {
 		p.pool.close()

@@ -131,7 +131,7 @@ func TestAGuestHasTheTimeButNoFiles(t *testing.T) {
 func TestOutputIsLoggedAtABoundedRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var log bytes.Buffer
-		l := newOutputLog(slog.New(slog.NewTextHandler(&log, nil)), "test.wasm")
+		l := newOutputLog(Config{Name: "test.wasm", Logger: slog.New(slog.NewTextHandler(&log, nil))}.logger())
 		for range 1000 {
 			l.drain(&output{text: []byte("hello")})
 		}
