@@ -10,15 +10,13 @@ import (
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
 	"github.com/tetratelabs/wazero/experimental"
-	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 
 	"github.com/boxgate/boxgate/policies/abi"
 )
 
 const (
-	wasiModule = wasi_snapshot_preview1.ModuleName
-	pageSize   = 64 << 10
-	maxPages   = 1 << 16
+	pageSize = 64 << 10
+	maxPages = 1 << 16
 
 	initializeExport = "_initialize"
 )
@@ -33,7 +31,7 @@ type engine struct {
 }
 
 // newEngine meters and compiles a module.
-func newEngine(ctx context.Context, module []byte, memory int64, cacheDir string) (*engine, error) {
+func newEngine(ctx context.Context, module []byte, memory int64, cacheDir string, s *store) (*engine, error) {
 	metered, err := meter(module)
 	if err != nil {
 		return nil, err
@@ -47,7 +45,7 @@ func newEngine(ctx context.Context, module []byte, memory int64, cacheDir string
 	e.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().
 		WithCompilationCache(e.cache).
 		WithMemoryLimitPages(uint32(min(memory/pageSize, maxPages))))
-	if err := e.provideImports(ctx); err != nil {
+	if err := provideImports(ctx, e.runtime, s); err != nil {
 		return nil, errors.Join(err, e.close())
 	}
 	ctx = experimental.WithCompilationWorkers(ctx, runtime.GOMAXPROCS(0))
@@ -55,24 +53,6 @@ func newEngine(ctx context.Context, module []byte, memory int64, cacheDir string
 		return nil, errors.Join(fmt.Errorf("it does not compile: %w", err), e.close())
 	}
 	return e, nil
-}
-
-func (e *engine) provideImports(ctx context.Context) error {
-	_, err := e.runtime.NewHostModuleBuilder(meterModule).NewFunctionBuilder().
-		WithGoFunction(api.GoFunc(refuel), []api.ValueType{api.ValueTypeI64, api.ValueTypeI32}, []api.ValueType{api.ValueTypeI64}).
-		Export(refuelImport).Instantiate(ctx)
-	if err != nil {
-		return err
-	}
-	chargeEach := experimental.FunctionListenerFactoryFunc(func(api.FunctionDefinition) experimental.FunctionListener {
-		return experimental.FunctionListenerFunc(chargeHostCall)
-	})
-	_, err = wasi_snapshot_preview1.Instantiate(experimental.WithFunctionListenerFactory(ctx, chargeEach), e.runtime)
-	return err
-}
-
-func chargeHostCall(ctx context.Context, _ api.Module, _ api.FunctionDefinition, _ []uint64, _ experimental.StackIterator) {
-	budgetOf(ctx).spend(hostCallCost)
 }
 
 // checkExports reports why the module is not a policy, if it is not.

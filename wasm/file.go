@@ -42,6 +42,7 @@ type refusal struct {
 // Watch loads the module at path, in place of cfg.Binary, and follows the file
 // until it is closed. ctx covers only the first load.
 func Watch(ctx context.Context, path string, cfg Config) (*File, error) {
+	cfg.store = newStore()
 	f := &File{path: path, cfg: cfg}
 	if err := f.Refresh(ctx); err != nil {
 		return nil, err

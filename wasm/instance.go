@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -25,6 +26,7 @@ type instance struct {
 	budget  budget
 	output  output
 	actions []abi.Action
+	epoch   time.Time // of its monotonic clock
 
 	module            api.Module
 	fuel              api.MutableGlobal
@@ -36,12 +38,12 @@ type instance struct {
 }
 
 // start brings the instance up with the operator's settings.
-func (in *instance) start(e *engine, settings abi.Settings, fuel int64) error {
-	if err := in.instantiate(e, fuel); err != nil {
+func (in *instance) start(e *engine, settings abi.Settings, b budget) error {
+	if err := in.instantiate(e, b); err != nil {
 		return err
 	}
 	in.message = settings.Append(nil)
-	manifest, err := exchange(in, in.module.ExportedFunction(abi.ExportStart), fuel, abi.DecodeManifest)
+	manifest, err := exchange(in, in.module.ExportedFunction(abi.ExportStart), &b, abi.DecodeManifest)
 	switch {
 	case err != nil:
 		return err
@@ -60,14 +62,14 @@ func (in *instance) start(e *engine, settings abi.Settings, fuel int64) error {
 }
 
 // instantiate runs the module's own start-up. The instance gets no files,
-// arguments or environment, an empty stdin, and sleeps that return at once.
-func (in *instance) instantiate(e *engine, fuel int64) error {
-	in.ctx, in.budget = in.budget.attach(), budget{reserve: fuel}
+// arguments or environment, and an empty stdin.
+func (in *instance) instantiate(e *engine, b budget) error {
+	in.ctx, in.budget, in.epoch = in.budget.attach(), b, time.Now().Add(-time.Second) // Go refuses a clock at zero
 	module, err := e.runtime.InstantiateModule(in.ctx, e.module, wazero.NewModuleConfig().
 		WithName("").
 		WithStartFunctions(initializeExport).
 		WithStdout(&in.output).WithStderr(&in.output).
-		WithSysWalltime().WithSysNanotime().
+		WithSysWalltime().WithNanotime(in.nanotime, 1).WithNanosleep(in.sleep).
 		WithRandSource(rand.Reader))
 	if err != nil {
 		return explain(err)
@@ -79,15 +81,23 @@ func (in *instance) instantiate(e *engine, fuel int64) error {
 	return nil
 }
 
-func (in *instance) judge(req *abi.Request, fuel int64) (abi.Verdict, error) {
+func (in *instance) nanotime() int64 { return int64(time.Since(in.epoch)) }
+
+// sleep costs a unit of fuel a nanosecond, and moves the clock on instead of waiting.
+func (in *instance) sleep(nanoseconds int64) {
+	in.budget.spend(nanoseconds)
+	in.epoch = in.epoch.Add(-time.Duration(nanoseconds))
+}
+
+func (in *instance) judge(req *abi.Request, b *budget) (abi.Verdict, error) {
 	in.message = req.Append(in.message[:0])
-	return exchange(in, in.judgeFn, fuel, abi.DecodeVerdict)
+	return exchange(in, in.judgeFn, b, abi.DecodeVerdict)
 }
 
 // exchange gives in.message to fn and decodes the reply.
-func exchange[Reply any](in *instance, fn api.Function, fuel int64, decode func([]byte) (Reply, error)) (Reply, error) {
+func exchange[Reply any](in *instance, fn api.Function, b *budget, decode func([]byte) (Reply, error)) (Reply, error) {
 	var none Reply
-	in.budget = budget{reserve: fuel}
+	in.budget = *b
 	in.fuel.Set(uint64(in.budget.draw()))
 	if err := in.deliver(); err != nil {
 		return none, err
@@ -133,10 +143,8 @@ func (in *instance) call(fn api.Function, arg uint32) (uint64, error) {
 
 // explain reduces wazero's error to its cause, without the stack trace.
 func explain(err error) error {
-	for _, limit := range []error{errOutOfFuel, errOutOfTime, errTooDeep} {
-		if errors.Is(err, limit) {
-			return limit
-		}
+	if cause, ok := errors.AsType[fault](err); ok {
+		return cause
 	}
 	cause, _, _ := strings.Cut(err.Error(), "\n")
 	return fmt.Errorf("trapped: %s", strings.TrimPrefix(cause, "wasm error: "))

@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/imports/wasi_snapshot_preview1"
 	"pgregory.net/rapid"
 
 	"github.com/boxgate/boxgate/policies/abi"
@@ -65,7 +64,7 @@ func TestMeteredAndOriginalModulesComputeTheSame(t *testing.T) {
 	ctx := t.Context()
 	plain := wazero.NewRuntime(ctx)
 	defer func() { _ = plain.Close(ctx) }()
-	wasi_snapshot_preview1.MustInstantiate(ctx, plain)
+	must(t, provideImports(ctx, plain, newStore()))
 
 	rapid.Check(t, func(t *rapid.T) {
 		module := tinyModule{locals: 4, judge: join(program(t, 1), code(opLocalGet, 0, opI64ExtendU, opReturn))}.bytes()
@@ -81,13 +80,13 @@ func TestMeteredAndOriginalModulesComputeTheSame(t *testing.T) {
 			t.Fatal(err)
 		}
 
-		e, err := newEngine(ctx, module, DefaultMemory, "")
+		e, err := newEngine(ctx, module, DefaultMemory, "", newStore())
 		if err != nil {
 			t.Fatal(err)
 		}
 		defer func() { _ = e.close() }()
 		var in instance
-		if err := in.instantiate(e, DefaultFuel); err != nil {
+		if err := in.instantiate(e, startBudget(0)); err != nil {
 			t.Fatal(err)
 		}
 		in.fuel.Set(rapid.Uint64Range(0, 20).Draw(t, "fuel")) // to refuel at any point
@@ -126,13 +125,13 @@ func FuzzMeter(f *testing.F) {
 	f.Add(join(i32(0), i32(0), code(opCallIndirect, 1, 0, opDrop)))
 	f.Fuzz(func(_ *testing.T, input []byte) {
 		for _, module := range [][]byte{input, tinyModule{judge: input, locals: 4}.bytes()} {
-			e, err := newEngine(context.Background(), module, 1<<20, "")
+			e, err := newEngine(context.Background(), module, 1<<20, "", newStore())
 			if err != nil {
 				continue
 			}
 			var in instance
-			if e.checkExports() == nil && in.start(e, nil, ration) == nil {
-				_, _ = in.judge(sdk.Command("ls"), ration)
+			if e.checkExports() == nil && in.start(e, nil, budget{reserve: ration, runTime: maxCallTime}) == nil {
+				_, _ = in.judge(sdk.Command("ls"), &budget{reserve: ration, runTime: maxCallTime})
 			}
 			_ = e.close()
 		}

@@ -85,6 +85,7 @@ type tinyModule struct {
 // The functions of a tinyModule.
 const (
 	tinyRandom = iota // imported
+	tinyDelete        // imported
 	tinyBuffer
 	tinyStart
 	tinyJudge
@@ -109,8 +110,9 @@ func (m tinyModule) bytes() []byte {
 	export := func(name string, kind, index byte) []byte { return append(appendSized(nil, name), kind, index) }
 	sections := map[byte][]byte{
 		sectionType: vec(code(typeFunc, 1, typeI32, 1, typeI32), code(typeFunc, 1, typeI32, 1, typeI64),
-			code(typeFunc, 0, 0), code(typeFunc, 2, typeI32, typeI32, 1, typeI32)),
-		sectionImport:   vec(join(appendSized(nil, wasiModule), appendSized(nil, "random_get"), code(kindFunction, 3))),
+			code(typeFunc, 0, 0), code(typeFunc, 2, typeI32, typeI32, 1, typeI32), code(typeFunc, 2, typeI32, typeI32, 0)),
+		sectionImport: vec(join(appendSized(nil, wasiModule), appendSized(nil, "random_get"), code(kindFunction, 3)),
+			join(appendSized(nil, abi.ImportModule), appendSized(nil, abi.ImportDelete), code(kindFunction, 4))),
 		sectionFunction: vec(code(0), code(1), code(1), code(2)),
 		sectionTable:    vec(code(typeFuncref, 0, 1)),
 		sectionMemory:   vec(code(0, 16)),

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"runtime"
 	"slices"
 	"sync"
 
@@ -41,6 +40,8 @@ type Config struct {
 	// Logger, if set, gets a bounded part of the policy's stdout and stderr, and
 	// what becomes of a [File].
 	Logger *slog.Logger
+
+	store *store // a File's, which its modules share; nil for a new one
 }
 
 func (c Config) logger() *slog.Logger {
@@ -50,7 +51,7 @@ func (c Config) logger() *slog.Logger {
 // A Policy is a loaded module. It is safe for concurrent use.
 type Policy struct {
 	name    string
-	fuel    int64
+	budget  budget // of each decision
 	actions []abi.Action
 	log     outputLog
 	pool    *pool
@@ -70,7 +71,7 @@ func load(ctx context.Context, cfg Config) (*Policy, error) {
 	if cfg.Fuel < 0 || cfg.Memory < 0 {
 		return nil, errors.New("its fuel and memory cannot be negative")
 	}
-	e, err := newEngine(ctx, cfg.Binary, cmp.Or(cfg.Memory, DefaultMemory), cfg.CacheDir)
+	e, err := newEngine(ctx, cfg.Binary, cmp.Or(cfg.Memory, DefaultMemory), cfg.CacheDir, cmp.Or(cfg.store, newStore()))
 	if err != nil {
 		return nil, err
 	}
@@ -82,8 +83,8 @@ func load(ctx context.Context, cfg Config) (*Policy, error) {
 		settings = append(settings, abi.Setting{Name: name, Values: slices.Clone(cfg.Settings[name])})
 	}
 
-	p := &Policy{name: cfg.Name, fuel: cmp.Or(cfg.Fuel, DefaultFuel), log: newOutputLog(cfg.logger())}
-	p.pool = newPool(runtime.GOMAXPROCS(0), func() (*instance, error) { return p.startInstance(e, settings) })
+	p := &Policy{name: cfg.Name, budget: decisionBudget(cmp.Or(cfg.Fuel, DefaultFuel)), log: newOutputLog(cfg.logger())}
+	p.pool = newPool(poolSize(), func() (*instance, error) { return p.startInstance(e, settings) })
 	p.close = sync.OnceValue(func() error {
 		p.pool.close()
 		return e.close()
@@ -100,8 +101,7 @@ func load(ctx context.Context, cfg Config) (*Policy, error) {
 func (p *Policy) startInstance(e *engine, settings abi.Settings) (*instance, error) {
 	in := new(instance)
 	defer p.log.drain(&in.output)
-	// A tight bound on decisions should not stop a language's runtime from starting.
-	if err := in.start(e, settings, max(p.fuel, DefaultFuel)); err != nil {
+	if err := in.start(e, settings, startBudget(p.budget.reserve)); err != nil {
 		in.close()
 		return nil, fmt.Errorf("could not start: %w", err)
 	}
@@ -118,18 +118,25 @@ func (p *Policy) Subscribes(action abi.Action) bool { return slices.Contains(p.a
 // instance; the decision has its own bounds. An error reads on from the policy's
 // name, as in "ran out of fuel".
 func (p *Policy) Judge(ctx context.Context, req *abi.Request) (abi.Verdict, error) {
+	verdict, _, err := p.Measure(ctx, req)
+	return verdict, err
+}
+
+// Measure is Judge that also returns the fuel that the decision took.
+func (p *Policy) Measure(ctx context.Context, req *abi.Request) (_ abi.Verdict, fuel int64, _ error) {
 	in, err := p.pool.get(ctx)
 	if err != nil {
-		return abi.Verdict{}, err
+		return abi.Verdict{}, 0, err
 	}
-	verdict, err := in.judge(req, p.fuel)
+	verdict, err := in.judge(req, &p.budget)
 	p.log.drain(&in.output)
 	if err != nil {
 		p.pool.discard(in) // it stopped halfway, so its state cannot be trusted
-		return abi.Verdict{}, err
+		return abi.Verdict{}, 0, err
 	}
+	fuel = p.budget.reserve - in.budget.reserve - int64(in.fuel.Get())
 	p.pool.put(in)
-	return verdict, nil
+	return verdict, fuel, nil
 }
 
 // Close waits for the decisions in progress and frees the policy.

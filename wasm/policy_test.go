@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -80,15 +79,13 @@ func TestGuardNeedsAFractionOfTheDefaults(t *testing.T) {
 	}
 }
 
-// fuelToAllow needs a policy that has only one instance.
 func fuelToAllow(t *testing.T, p *Policy, req *abi.Request) int64 {
 	t.Helper()
-	if v, err := p.Judge(t.Context(), req); err != nil || v.Decision != abi.Allow {
+	v, fuel, err := p.Measure(t.Context(), req)
+	if err != nil || v.Decision != abi.Allow {
 		t.Fatalf("%s: got %+v, %v", req.Program, v, err)
 	}
-	in := <-p.pool.idle
-	defer p.pool.put(in)
-	return p.fuel - in.budget.reserve - int64(in.fuel.Get())
+	return fuel
 }
 
 func TestAnAllowAllocatesNothing(t *testing.T) {
@@ -106,7 +103,8 @@ func TestAFaultCostsOneDecision(t *testing.T) {
 	})
 	for _, c := range [][2]string{
 		{"trap", "trapped"}, {"hoard", "trapped"},
-		{"spin", "ran out of fuel"}, {"doze", "ran out of fuel"}, {"flood", "ran out of fuel"},
+		{"spin", "ran out of fuel"}, {"doze", "ran out of fuel"}, {"flood", "printed too much"},
+		{"long key", "a key of 257 bytes"}, {"long value", "a value of 1025 bytes"},
 	} {
 		_, err := p.Judge(t.Context(), sdk.Command(c[0]))
 		wantError(t, err, c[1])
@@ -153,7 +151,9 @@ func TestFaultyDecisions(t *testing.T) {
 		"large frames":       {tinyModule{judge: join(i32(0), code(opCall, tinyJudge, opDrop)), locals: 10_000}, "recursed too deeply"},
 		"bulk memory":        {tinyModule{judge: forever(i32(0), i32(0), i32(megabyte), code(opExtended, opMemoryFill, 0))}, "ran out of fuel"},
 		"host calls":         {tinyModule{judge: forever(i32(0), i32(1), code(opCall, tinyRandom, opDrop))}, "ran out of fuel"},
-		"large host calls":   {tinyModule{judge: forever(i32(0), i32(megabyte), code(opCall, tinyRandom, opDrop))}, "ran out of time"},
+		"large host calls":   {tinyModule{judge: forever(i32(0), i32(megabyte), code(opCall, tinyRandom, opDrop))}, "ran out of fuel"},
+		"stray key":          {tinyModule{judge: join(i32(megabyte), i32(1), code(opCall, tinyDelete))}, "a key outside its memory"},
+		"store calls":        {tinyModule{judge: forever(i32(0), i32(1), code(opCall, tinyDelete))}, "ran out of fuel"},
 		"trap":               {tinyModule{judge: code(opUnreachable)}, "trapped: unreachable"},
 		"empty reply":        {tinyModule{verdict: []byte{}}, "malformed reply"},
 		"unknown decision":   {tinyModule{verdict: abi.Verdict{Decision: 9}.Append(nil)}, "malformed reply"},
@@ -164,6 +164,22 @@ func TestFaultyDecisions(t *testing.T) {
 			_, err := mustLoad(t, Config{Binary: c.module.bytes(), Fuel: 10_000_000}).Judge(t.Context(), sdk.Command("ls"))
 			wantError(t, err, c.want)
 		})
+	}
+}
+
+func TestTimeEndsWhatFuelUnderprices(t *testing.T) {
+	_, err := mustLoad(t, Config{Binary: tinyModule{judge: endlessDivision()}.bytes()}).Judge(t.Context(), sdk.Command("ls"))
+	wantError(t, err, "ran out of time")
+}
+
+func endlessDivision() []byte {
+	const localGet, localSet, divide = 0x20, 0x21, 0x6e
+	return forever(bytes.Repeat(join(i32(1<<30), code(localGet, 0, divide, localSet, 0)), 15))
+}
+
+func TestAShortSleepCostsItsLength(t *testing.T) {
+	if fuel := fuelToAllow(t, mustLoad(t, Config{Binary: faultyGuest(t)}), sdk.Command("nap")); fuel > int64(110*time.Millisecond) {
+		t.Errorf("100 ms took %d units", fuel)
 	}
 }
 
@@ -220,7 +236,7 @@ func TestCloseWaitsForDecisionsAndEndsWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p, req := mustLoad(t, Config{Binary: tinyModule{}.bytes()}), sdk.Command("ls")
 		var busy []*instance
-		for range runtime.GOMAXPROCS(0) {
+		for range poolSize() {
 			in, err := p.pool.get(t.Context())
 			if err != nil {
 				t.Fatal(err)
@@ -260,12 +276,27 @@ func BenchmarkDecision(b *testing.B) {
 	}
 }
 
-func BenchmarkEndlessLoop(b *testing.B) {
-	p := mustLoad(b, Config{Binary: tinyModule{judge: forever()}.bytes()})
-	for b.Loop() {
-		if _, err := p.Judge(b.Context(), sdk.Command("ls")); !errors.Is(err, errOutOfFuel) {
-			b.Fatal(err)
-		}
+func BenchmarkFault(b *testing.B) {
+	const megabyte = 1 << 20
+	faulty := mustLoad(b, Config{Binary: faultyGuest(b)})
+	tiny := func(judge []byte) *Policy { return mustLoad(b, Config{Binary: tinyModule{judge: judge}.bytes()}) }
+	for name, p := range map[string]*Policy{
+		"spin": faulty, "doze": faulty, "hoard": faulty, "flood": faulty, "drip": faulty, "churn": faulty,
+		"loop":        tiny(forever()),
+		"division":    tiny(endlessDivision()),
+		"recursion":   tiny(join(i32(0), code(opCall, tinyJudge, opDrop))),
+		"bulk memory": tiny(forever(i32(0), i32(0), i32(megabyte), code(opExtended, opMemoryFill, 0))),
+		"host calls":  tiny(forever(i32(0), i32(1), code(opCall, tinyRandom, opDrop))),
+		"randomness":  tiny(forever(i32(0), i32(megabyte), code(opCall, tinyRandom, opDrop))),
+		"store calls": tiny(forever(i32(0), i32(1), code(opCall, tinyDelete))),
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := p.Judge(b.Context(), sdk.Command(name)); err == nil {
+					b.Fatal("no fault")
+				}
+			}
+		})
 	}
 }
 

@@ -3,9 +3,14 @@ package wasm
 import (
 	"context"
 	"errors"
+	"runtime"
 )
 
 var errClosed = errors.New("is closed")
+
+// poolSize has some instances to spare, so that decisions that loop on every CPU
+// do not hold up the others.
+func poolSize() int { return runtime.GOMAXPROCS(0) + 4 }
 
 // A pool lends out instances, and starts one only when all the others are busy.
 type pool struct {

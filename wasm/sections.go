@@ -1,6 +1,10 @@
 package wasm
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/boxgate/boxgate/policies/abi"
+)
 
 // Tables live outside a module's memory, and so outside its limit.
 const (
@@ -23,8 +27,8 @@ func (w *rewriter) typeSection() {
 func (w *rewriter) importSection() {
 	w.imports = w.vector(1, func() {
 		module, name := w.copySized(), w.copySized()
-		if kind := w.byte(); kind != kindFunction || string(module) != wasiModule {
-			w.fail("it asks for %q from %q, and a policy can import only the functions of %s", name, module, wasiModule)
+		if kind := w.byte(); kind != kindFunction || string(module) != wasiModule && string(module) != abi.ImportModule {
+			w.fail("it asks for %q from %q, and a policy can import only the functions of %s and %s", name, module, wasiModule, abi.ImportModule)
 		}
 		w.emit(kindFunction)
 		w.copyU32()

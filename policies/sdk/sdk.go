@@ -76,6 +76,9 @@ func Prompt(reason string) Verdict { return Verdict{Decision: abi.Prompt, Reason
 // Deny refuses the action. The agent reads the reason, so say what to do instead.
 func Deny(reason string) Verdict { return Verdict{Decision: abi.Deny, Reason: reason} }
 
+// Log writes a line to the gateway's log, as anything that a policy prints is.
+func Log(line string) { println(line) }
+
 // Command returns the request for a command of literal words in /work, for tests.
 func Command(program string, args ...string) *Request {
 	argv := []Word{{Text: program}}

@@ -5,6 +5,7 @@ package main
 import (
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -36,6 +37,30 @@ func judge(req *sdk.Request) sdk.Verdict {
 		return sdk.Prompt("a person should look at this")
 	case "doze":
 		time.Sleep(time.Hour)
+	case "nap":
+		time.Sleep(100 * time.Millisecond)
+	case "long key":
+		sdk.Get(strings.Repeat("k", 257))
+	case "long value":
+		sdk.Set("key", strings.Repeat("v", 1025), 0)
+	case "count":
+		return sdk.Deny(strconv.FormatInt(sdk.Count("key", time.Minute), 10) + " for " + sdk.TTL("key").String())
+	case "set":
+		sdk.Set("key", req.Argv[1].Text, time.Second)
+	case "delete":
+		sdk.Delete("key")
+	case "get":
+		if value, ok := sdk.Get("key"); ok {
+			return sdk.Deny("has " + value)
+		}
+	case "churn":
+		for i := 0; ; i++ {
+			sdk.Set(strconv.Itoa(i), strings.Repeat("v", 1024), 0)
+		}
+	case "drip":
+		for {
+			sdk.Log("")
+		}
 	case "hoard":
 		for {
 			hoard = append(hoard, make([]byte, 8<<20))
