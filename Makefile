@@ -3,7 +3,7 @@ TAGS     := nobadger,nomysql,nopgx
 BUILD    := CGO_ENABLED=0 go build -trimpath -tags=$(TAGS) -ldflags=-s
 # Without cgo and paths, like the build, so that both share compiled packages.
 TEST     := CGO_ENABLED=0 go test -trimpath -tags=$(TAGS) -count=1 -parallel=4
-POLICIES := guard
+POLICIES := guard allowlist ratelimit
 NODE_BIN := tests/node_modules/.bin
 BENCH    ?= .
 
