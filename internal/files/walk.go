@@ -83,22 +83,35 @@ func (t *Tree) Ignores(path string, isDir bool) bool {
 	if path == "" {
 		return false
 	}
-	s := t.scopeOf(path[:max(strings.LastIndexByte(path, '/'), 0)])
+	s := t.scopeOf(parentOf(path))
 	return s.ignored || s.rules.ignores(join(t.abs, path), isDir)
+}
+
+// Children returns a directory's entries in order of name.
+func (t *Tree) Children(dir string) ([]Child, error) {
+	children, _, err := t.read(dir, t.inherited(dir))
+	return children, err
 }
 
 func (t *Tree) scopeOf(dir string) scope {
 	s, known := t.scopes[dir]
 	if !known {
-		s = scope{t.outer, t.Ignores(dir, true)}
-		if dir != "" {
-			s.rules = t.scopeOf(dir[:max(strings.LastIndexByte(dir, '/'), 0)]).rules
-		}
+		s = t.inherited(dir)
 		s.rules = s.rules.within(join(t.abs, dir), exists)
 		t.scopes[dir] = s
 	}
 	return s
 }
+
+// inherited is a directory's scope without its own ignore files.
+func (t *Tree) inherited(dir string) scope {
+	if dir == "" {
+		return scope{rules: t.outer}
+	}
+	return scope{t.scopeOf(parentOf(dir)).rules, t.Ignores(dir, true)}
+}
+
+func parentOf(path string) string { return path[:max(strings.LastIndexByte(path, '/'), 0)] }
 
 // A Visitor gets a directory's entries in order of name, or why they could not
 // be read. It returns those to go into, of which only real directories count.
@@ -110,7 +123,7 @@ func (t *Tree) Walk(ctx context.Context, visit Visitor) error {
 		dir string
 		scope
 	}
-	for level := []place{{"", scope{rules: t.outer}}}; len(level) > 0; {
+	for level := []place{{"", t.inherited("")}}; len(level) > 0; {
 		var mu sync.Mutex // guards next
 		var next []place
 		err := inParallel(ctx, len(level), func(_, i int) error {
