@@ -9,11 +9,12 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"net/url"
 	"os"
 	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -129,7 +130,7 @@ func typeOf(child files.Child) files.Type {
 func (l Local) describe(child files.Child) (Entry, error) {
 	e := Entry{Path: child.Path, Type: typeOf(child), Ignored: child.Ignored}
 	if !utf8.ValidString(child.Name()) {
-		e.Path, e.Type, e.BadName = path.Join(parent(e.Path), url.PathEscape(child.Name())), files.Other, true
+		e.Path, e.Type, e.BadName = path.Join(parent(e.Path), escaped(child.Name())), files.Other, true
 	}
 	switch e.Type {
 	case files.Symlink:
@@ -148,6 +149,10 @@ func (l Local) describe(child files.Child) (Entry, error) {
 	default:
 	}
 	return e, nil
+}
+
+func escaped(name string) string {
+	return strings.ReplaceAll(strings.Trim(strconv.Quote(name), `"`), `\x`, "%")
 }
 
 // Entries implements [Side].

@@ -271,7 +271,7 @@ func TestNamesThatAreNotUTF8AreReported(t *testing.T) {
 		t.Skip("the file system refuses such names")
 	}
 	from, to := tree{"caf\xe9/a": "", "b": ""}.in(t, t.TempDir()), tree{"\xff": ""}.in(t, t.TempDir())
-	if _, err := syncOver(from, to, Options{Delete: true}); !errors.Is(err, files.ErrInvalid) || !strings.Contains(err.Error(), "caf%E9") {
+	if _, err := syncOver(from, to, Options{Delete: true}); !errors.Is(err, files.ErrInvalid) || !strings.Contains(err.Error(), "caf%e9") {
 		t.Errorf("got %v", err)
 	}
 	wantTree(t, to.Root, tree{"b": "", "\xff": ""})

@@ -174,6 +174,7 @@ func TestRefusalsNameThePathAndTheCause(t *testing.T) {
 		{errOf(d.Remove(ctx, RemoveRequest{"..", true})), ErrInvalid, "must stay"},
 		{d.checkExpendable("/"), ErrInvalid, "must stay"},
 		{errOf(d.Glob(ctx, GlobRequest{Pattern: "[a"})), ErrInvalid, "brackets"},
+		{errOf(d.Glob(ctx, GlobRequest{Pattern: strings.Repeat("{,}", 40)})), ErrInvalid, "alternatives"},
 		{errOf(d.Glob(ctx, GlobRequest{Pattern: "*", Path: "no"})), fs.ErrNotExist, "no:"},
 		{errOf(d.Grep(ctx, GrepRequest{Pattern: "f("})), ErrInvalid, "fixed"},
 		{errOf(d.Grep(ctx, GrepRequest{Pattern: `a\nb`})), ErrInvalid, "newline"},

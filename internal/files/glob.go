@@ -59,10 +59,11 @@ func (d Dir) Glob(ctx context.Context, req GlobRequest) (GlobResult, error) {
 }
 
 func checkGlob(field, pattern string) error {
-	const maxGroups = 8 // each multiplies the time that a match can take
+	const maxSpellings = 4096 // a match may try each, and cannot be interrupted
+	groups, commas := float64(max(strings.Count(pattern, "{"), 1)), float64(strings.Count(pattern, ","))
 	switch {
-	case len(pattern) > maxPattern || strings.Count(pattern, "{") > maxGroups:
-		return Errorf(ErrInvalid, "%s: is longer than %d bytes or has more than %d {} groups", field, maxPattern, maxGroups)
+	case len(pattern) > maxPattern || math.Pow(commas/groups+1, groups) > maxSpellings:
+		return Errorf(ErrInvalid, "%s: is longer than %d bytes or has too many {} alternatives", field, maxPattern)
 	case pattern == "" || !doublestar.ValidatePattern(pattern):
 		return Errorf(ErrInvalid, "%s: %q is not a glob such as **/*.go; check its brackets and braces", field, pattern)
 	}

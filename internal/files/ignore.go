@@ -77,23 +77,24 @@ func parseIgnoreRule(line string) (rule ignoreRule, ok bool) {
 	if i := strings.IndexAny(glob, special); i >= 0 {
 		rule.prefix, rule.suffix = glob[:i], glob[strings.LastIndexAny(glob, special+"/")+1:]
 	}
-	return rule, glob != "" && doublestar.ValidatePattern(glob)
+	return rule, !strings.Contains("/"+glob+"/", "//") && doublestar.ValidatePattern(glob) // no name is empty
 }
 
-// toDoublestar bridges the dialects: git has no braces, has named classes, and its dir/** leaves out dir.
+// toDoublestar bridges the dialects. In git's, there are no braces, classes have
+// names and never match a slash, and dir/** leaves out dir.
 func toDoublestar(glob string) string {
-	if strings.ContainsAny(glob, "{}:") {
-		glob = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, "{", `\{`, "}", `\}`,
-			"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F",
-			"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:blank:]", " \t", "[:space:]", " \t-\r").Replace(glob)
-	}
 	parts := strings.Split(glob, "/")
 	for i, part := range parts {
-		if len(part) >= 2 && strings.Trim(part, "*") == "" {
+		switch {
+		case len(part) >= 2 && strings.Trim(part, "*") == "":
 			parts[i] = "**"
-			continue
+		case strings.ContainsAny(part, "{}["):
+			parts[i] = strings.NewReplacer(`\\`, `\\`, `\{`, `\{`, `\}`, `\}`, `\[`, `\[`, "{", `\{`, "}", `\}`,
+				"[]", `[\]`, "[!]", `[!/\]`, "[!-", `[!/\-`, "[!", "[!/", "[^]", `[!/\]`, "[^-", `[!/\-`, "[^", "[!/",
+				"[:alnum:]", "a-zA-Z0-9", "[:alpha:]", "a-zA-Z", "[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F",
+				"[:lower:]", "a-z", "[:upper:]", "A-Z", "[:blank:]", " \t", "[:space:]", " \t-\r").Replace(part)
 		}
-		for strings.Contains(parts[i], "**") && !strings.Contains(part, `\*`) {
+		for parts[i] != "**" && strings.Contains(parts[i], "**") && !strings.Contains(part, `\*`) {
 			parts[i] = strings.ReplaceAll(parts[i], "**", "*")
 		}
 	}

@@ -104,7 +104,7 @@ func joined(parts []string, most int) *rapid.Generator[string] {
 func TestIgnoringAgreesWithGit(t *testing.T) {
 	rule := rapid.Custom(func(t *rapid.T) string {
 		return rapid.SampledFrom([]string{"", "", "", "!", "!", "/", "**/", "#"}).Draw(t, "start") +
-			joined([]string{"a", "b", "a", "b", "/", "*", "*", "?", "/**/", "/**", ".c", "[a-b]", "[!a]", "[[:digit:]]", "{a,b}", `\ `, `\#`}, 3).Draw(t, "glob") +
+			joined([]string{"a", "b", "a", "b", "/", "*", "*", "?", "/**/", "/**", ".c", "[a-b]", "[!a]", "[^-a]", "[]a]", "[[:digit:]]", "{a,b}", `\ `, `\#`}, 3).Draw(t, "glob") +
 			rapid.SampledFrom([]string{"", "", "", "/", " ", "\r"}).Draw(t, "end")
 	})
 	dirs, tree := []string{"", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/a/"}, map[string]string{}
