@@ -37,6 +37,7 @@ lint:
 	tests/install-tools lint
 	golangci-lint run
 	GOOS=wasip1 GOARCH=wasm golangci-lint run --disable=unused ./policies/... # it does not know go:wasmexport
+	cd tests/opa && CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run # with the flags of its benchmark, to share compiled packages
 	GOOS=darwin go vet ./cmd/boxgate ./internal/boxd ./internal/boxd/wire
 	$(NODE_BIN)/eslint -c tests/eslint.config.js .
 	$(NODE_BIN)/tsc -p tests
@@ -44,3 +45,5 @@ lint:
 bench: build
 	tests/install-tools test bench
 	$(TEST) -v -run='^$$' -bench='$(BENCH)' -benchtime=1x -timeout=30m ./tests/bench
+	cd tests/opa && $(TEST) -bench='$(BENCH)' -benchtime=1x
+	$(TEST) -run='^$$' -bench='$(BENCH)' ./wasm

@@ -74,6 +74,17 @@ func (r *reader) u32() uint32 {
 	return uint32(n)
 }
 
+// natural reads the operand of an i32.const. It returns -1 for any that is negative or malformed.
+func (r *reader) natural() int64 {
+	const sign = 0x40
+	digits := r.number(binary.MaxVarintLen32)
+	n, _ := binary.Uvarint(digits)
+	if r.err != nil || digits[len(digits)-1]&sign != 0 || n > math.MaxInt32 {
+		return -1
+	}
+	return int64(n)
+}
+
 // count reads the length of a vector. wazero allocates whatever length a module
 // claims, so one that the remaining bytes cannot hold must not get that far.
 func (r *reader) count() uint32 {

@@ -8,7 +8,7 @@ import (
 const (
 	// ration is how much fuel a guest holds at once. It returns to Go for the
 	// next, so a runaway guest never keeps the process's collector waiting long.
-	ration = 10_000
+	ration = 4000
 	// maxDepth bounds the native stack, in frames of up to localsPerUnit locals.
 	maxDepth = 20_000
 
@@ -17,7 +17,7 @@ const (
 	maxRunTime = 300 * time.Millisecond
 	// maxStretch is the most that counts as running between two returns to Go. The
 	// rest was probably a wait for a busy CPU, which is not the guest's fault.
-	maxStretch = 2 * time.Millisecond
+	maxStretch = time.Millisecond
 	// maxCallTime bounds any call by the clock, waits included.
 	maxCallTime = 2 * time.Second
 )

@@ -1,8 +1,14 @@
 package wasm
 
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+)
+
 // What one unit of fuel buys.
 const (
-	instructionsPerUnit = 64 // at most
+	instructionsPerUnit = 256 // at most
 	localsPerUnit       = 16
 	bytesPerUnit        = 16
 	entriesPerUnit      = 2
@@ -14,8 +20,8 @@ const (
 	maxModuleLocals   = 1 << 21
 )
 
-// function rewrites one function so that it pays on entry, at the top of each
-// loop, and wherever a path would otherwise outrun its last payment.
+// function rewrites one function so that it pays on entry, before each branch
+// back to a loop's start, and wherever a path would otherwise outrun its last payment.
 func (w *rewriter) function() {
 	body := rewriter{reader: reader{rest: w.sized()}, imports: w.imports, globals: w.globals}
 	body.vector(0, func() {
@@ -37,13 +43,19 @@ func (w *rewriter) function() {
 // Charging a loop for its whole body would be simpler, but Go compiles each
 // function into one loop that every jump passes through.
 type paths struct {
-	run    int     // the longest path to here
-	blocks []block // the open ones, the function's own first
+	run    int      // the longest path to here
+	blocks []block  // the open ones, the function's own first
+	labels []uint32 // room for those of one branch
 }
 
+func (p *paths) target(label uint32) *block { return &p.blocks[len(p.blocks)-1-int(label)] }
+
 type block struct {
-	toElse int // the longest path that skips an if's first arm
-	toEnd  int // the longest path that branches out
+	toElse     int // the longest path that skips an if's first arm
+	toEnd      int // the longest path that branches out
+	loop       bool
+	dispatcher *dispatcher // if the loop is one
+	within     *dispatcher // if the block is one of its own
 }
 
 // instructions rewrites a function's code, whose frame counts as the given
@@ -51,16 +63,20 @@ type block struct {
 func (w *rewriter) instructions(frame uint32) {
 	p := paths{blocks: make([]block, 1)}
 	w.charge(frame)
-	for len(p.blocks) > 0 && w.err == nil {
+	for constant := w.rest; len(p.blocks) > 0 && w.err == nil; {
 		if p.run >= instructionsPerUnit {
 			w.charge(1)
 			p.run = 0
 		}
+		here := w.rest
 		switch op := w.byte(); op {
 		case opBlock, opLoop, opIf, opElse, opEnd:
 			w.structure(op, &p)
 		case opBr, opBrIf, opBrTable:
-			w.branch(op, &p)
+			w.branch(op, &p, constant[:len(constant)-len(here)])
+		case opI32Const:
+			constant = here
+			fallthrough
 		default:
 			w.instruction(op, frame)
 			p.run++
@@ -73,42 +89,60 @@ func (w *rewriter) instructions(frame uint32) {
 
 func (w *rewriter) structure(op byte, p *paths) {
 	w.emit(op)
+	ahead := w.reader
 	w.operands(op)
-	inner := &p.blocks[len(p.blocks)-1]
-	switch op {
+	switch inner := p.target(0); op {
 	case opBlock:
-		p.blocks = append(p.blocks, block{})
+		d := cmp.Or(inner.dispatcher, inner.within).enter()
+		p.blocks = append(p.blocks, block{within: d})
+		if d != nil && d.entered == d.blocks {
+			w.skipTable(d, p)
+		}
 	case opLoop:
-		p.blocks = append(p.blocks, block{})
-		w.charge(1)
-		p.run = 0
+		p.blocks = append(p.blocks, block{loop: true, dispatcher: findDispatcher(ahead)})
 	case opIf:
 		p.run++
 		p.blocks = append(p.blocks, block{toElse: p.run})
 	case opElse:
 		inner.toEnd, p.run = max(inner.toEnd, p.run), inner.toElse
 	case opEnd:
+		if inner.within != nil {
+			inner.within.open--
+		}
 		p.run = max(p.run, inner.toElse, inner.toEnd)
 		p.blocks = p.blocks[:len(p.blocks)-1]
 	}
 }
 
-func (w *rewriter) branch(op byte, p *paths) {
-	p.run++
-	target := func() {
-		label := w.copyU32()
+// branch takes the code that comes before the branch, from its last constant on.
+func (w *rewriter) branch(op byte, p *paths, before []byte) {
+	count := uint32(0) // of labels, before the default
+	if op == opBrTable {
+		count = w.count()
+	}
+	p.labels = p.labels[:0]
+	for range count + 1 {
+		label := w.u32()
 		if uint64(label) >= uint64(len(p.blocks)) {
 			w.fail("label %d does not exist", label)
 			return
 		}
-		b := &p.blocks[len(p.blocks)-1-int(label)]
-		b.toEnd = max(b.toEnd, p.run)
+		if op == opBr {
+			label -= uint32(p.target(label).dispatcher.shortcut(before))
+		}
+		p.labels = append(p.labels, label)
 	}
-	w.emit(op)
-	if op == opBrTable {
-		w.vector(0, target)
+	if p.run++; slices.ContainsFunc(p.labels, func(label uint32) bool { return p.target(label).loop }) {
+		w.charge(1)
+		p.run = 0
 	}
-	target()
+	if w.emit(op); op == opBrTable {
+		w.emitU32(count)
+	}
+	for _, label := range p.labels {
+		w.emitU32(label)
+		p.target(label).toEnd = max(p.target(label).toEnd, p.run)
+	}
 	if op != opBrIf {
 		p.run = 0 // nothing falls through
 	}
@@ -135,14 +169,12 @@ func (w *rewriter) charge(units uint32) {
 	w.refuelIfEmpty()
 }
 
-// chargeLength emits code that pays for the length on top of the stack.
+// chargeLength emits code that pays for the length on top of the stack. perUnit is a power of two.
 func (w *rewriter) chargeLength(perUnit uint32) {
 	w.global(opGlobalSet, globalLength)
 	w.global(opGlobalGet, globalFuel)
 	w.global(opGlobalGet, globalLength)
-	w.emit(opI64ExtendU, opI64Const)
-	w.out = appendSigned(w.out, perUnit)
-	w.emit(opI64DivU, opI64Sub)
+	w.emit(opI64ExtendU, opI64Const, byte(bits.TrailingZeros32(perUnit)), opI64ShrU, opI64Sub)
 	w.global(opGlobalSet, globalFuel)
 	w.refuelIfEmpty()
 	w.global(opGlobalGet, globalLength)

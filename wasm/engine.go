@@ -30,16 +30,29 @@ type engine struct {
 	module  wazero.CompiledModule
 }
 
-// newEngine meters and compiles a module.
+// newEngine meters and compiles a module. It does without a cache that is damaged or cannot be written.
 func newEngine(ctx context.Context, module []byte, memory int64, cacheDir string, s *store) (*engine, error) {
+	if cacheDir != "" {
+		entry := cacheEntryFor(cacheDir, module)
+		if metered, err := entry.metered(module); err == nil {
+			if e, err := compile(ctx, metered, memory, string(entry), s); err == nil {
+				return e, nil
+			}
+		}
+		entry.discard()
+	}
 	metered, err := meter(module)
 	if err != nil {
 		return nil, err
 	}
+	return compile(ctx, metered, memory, "", s)
+}
+
+func compile(ctx context.Context, metered []byte, memory int64, cacheDir string, s *store) (_ *engine, err error) {
 	e := &engine{cache: wazero.NewCompilationCache()}
 	if cacheDir != "" {
 		if e.cache, err = wazero.NewCompilationCacheWithDir(cacheDir); err != nil {
-			return nil, fmt.Errorf("opening the compilation cache: %w", err)
+			return nil, err
 		}
 	}
 	e.runtime = wazero.NewRuntimeWithConfig(ctx, wazero.NewRuntimeConfig().

@@ -98,8 +98,8 @@ func (c storeCall) bytes(i int, what string, limit uint32) []byte {
 func (c storeCall) key() string { return string(c.bytes(0, "key", abi.MaxKeySize)) }
 
 func (c storeCall) ttl(i int) time.Duration {
-	const longest = math.MaxInt64 / 2 / time.Millisecond
-	return min(max(0, time.Duration(c.params[i])), longest) * time.Millisecond
+	const longest = math.MaxInt64 / 2 / int64(time.Millisecond)
+	return time.Duration(min(max(0, int64(c.params[i])), longest)) * time.Millisecond
 }
 
 func storeGet(s *store, c storeCall) uint64 {

@@ -30,12 +30,12 @@ type Config struct {
 	// Settings are given to each instance as it starts.
 	Settings map[string][]string
 	// Fuel bounds the work of one decision. A unit buys a function call, a turn
-	// of a loop, or up to 64 instructions. Zero means [DefaultFuel].
+	// of a loop, or up to 256 instructions. Zero means [DefaultFuel].
 	Fuel int64
 	// Memory bounds each instance's memory, in bytes. Zero means [DefaultMemory].
 	Memory int64
-	// CacheDir, if set, keeps compiled code between loads. Only the gateway may
-	// be able to write there.
+	// CacheDir, if set, keeps the compiled code of the modules loaded lately. Only
+	// the gateway may be able to write there.
 	CacheDir string
 	// Logger, if set, gets a bounded part of the policy's stdout and stderr, and
 	// what becomes of a [File].

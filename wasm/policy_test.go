@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -69,10 +70,11 @@ func TestGuardNeedsAFractionOfTheDefaults(t *testing.T) {
 		{words("echo", abi.Word{Text: "a"}), 80},
 	} {
 		var worst int64
+		start := time.Now()
 		for range c.times {
 			worst = max(worst, fuelToAllow(t, p, c.req))
 		}
-		t.Logf("%s with %d words: at most %d units", c.req.Program, len(c.req.Argv), worst)
+		t.Logf("%s with %d words: %v, and at most %d units", c.req.Program, len(c.req.Argv), time.Since(start)/time.Duration(c.times), worst)
 		if worst > DefaultFuel/5 {
 			t.Errorf("%s used %d units, too near the default", c.req.Program, worst)
 		}
@@ -173,8 +175,8 @@ func TestTimeEndsWhatFuelUnderprices(t *testing.T) {
 }
 
 func endlessDivision() []byte {
-	const localGet, localSet, divide = 0x20, 0x21, 0x6e
-	return forever(bytes.Repeat(join(i32(1<<30), code(localGet, 0, divide, localSet, 0)), 15))
+	const divide = 0x6e
+	return forever(bytes.Repeat(join(i32(1<<30), code(opLocalGet, 0, divide, opLocalSet, 0)), instructionsPerUnit/4-1))
 }
 
 func TestAShortSleepCostsItsLength(t *testing.T) {
@@ -266,13 +268,26 @@ func TestCloseWaitsForDecisionsAndEndsWaits(t *testing.T) {
 }
 
 func BenchmarkDecision(b *testing.B) {
-	p, req := mustLoad(b, Config{Binary: guardGuest(b)}), sdk.Command("git", "push", "origin", "main")
-	req.Actor, req.Role, req.Team, req.Box = "builder", "agent", "default", "b7k2m9x4"
-	b.ReportAllocs()
-	for b.Loop() {
-		if v, err := p.Judge(b.Context(), req); err != nil || v.Decision != abi.Allow {
-			b.Fatal(v, err)
-		}
+	push, visit := sdk.Command("git", "push", "origin", "main"), &abi.Request{
+		Action: abi.HTTPRequest, Port: 3000, Service: "web", Method: "GET", Path: "/assets/app.js", Client: "192.0.2.1",
+		Headers: "Accept: */*\nAccept-Encoding: gzip, br\nReferer: https://web.example.com/\nUser-Agent: Mozilla/5.0 (X11; Linux x86_64)\nX-Key: sesame\n",
+	}
+	push.Actor, push.Role, push.Team, push.Box = "builder", "agent", "default", "b7k2m9x4"
+	visit.Team, visit.Box = push.Team, push.Box
+	for _, c := range []struct {
+		name   string
+		module []byte
+		req    *abi.Request
+	}{{"empty", tinyModule{}.bytes(), push}, {"guard", guardGuest(b), push}, {"header", faultyGuest(b), visit}} {
+		b.Run(c.name, func(b *testing.B) {
+			p := mustLoad(b, Config{Binary: c.module})
+			b.ReportAllocs()
+			for b.Loop() {
+				if v, err := p.Judge(b.Context(), c.req); err != nil || v.Decision != abi.Allow {
+					b.Fatal(v, err)
+				}
+			}
+		})
 	}
 }
 
@@ -300,16 +315,22 @@ func BenchmarkFault(b *testing.B) {
 	}
 }
 
+// BenchmarkLoad has a first load and a cached one take turns.
 func BenchmarkLoad(b *testing.B) {
-	mustLoad(b, Config{Binary: guardGuest(b)})
-	for name, dir := range map[string]string{"first": "", "cached": cacheDir()} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				p, err := Load(b.Context(), Config{Binary: guardGuest(b), CacheDir: dir})
-				if err != nil || p.Close() != nil {
-					b.Fatal(err)
-				}
-			}
-		})
+	module := guardGuest(b)
+	var first, cached time.Duration
+	for b.Loop() {
+		cfg := Config{Binary: module, CacheDir: b.TempDir()}
+		for _, total := range []*time.Duration{&first, &cached} {
+			runtime.GC()
+			start := time.Now()
+			p, err := Load(b.Context(), cfg)
+			*total += time.Since(start)
+			must(b, err)
+			must(b, p.Close())
+		}
 	}
+	b.ReportMetric(first.Seconds()*1000/float64(b.N), "first-ms")
+	b.ReportMetric(cached.Seconds()*1000/float64(b.N), "cached-ms")
+	b.ReportMetric(float64(first)/float64(cached), "first/cached")
 }

@@ -125,10 +125,15 @@ func (r *Request) Has(flag Flags) bool { return r.Flags&flag != 0 }
 
 // Header returns the first value of a request's header, whose name may be in any case.
 func (r *Request) Header(name string) string {
-	for line := range strings.Lines(r.Headers) {
-		if len(line) > len(name) && line[len(name)] == ':' && strings.EqualFold(line[:len(name)], name) {
-			return strings.TrimSpace(line[len(name)+1:])
+	for rest := r.Headers; len(rest) > len(name); {
+		end := strings.IndexByte(rest, '\n')
+		if end < 0 {
+			end = len(rest)
 		}
+		if end > len(name) && rest[len(name)] == ':' && (rest[:len(name)] == name || strings.EqualFold(rest[:len(name)], name)) {
+			return strings.TrimSpace(rest[len(name)+1 : end])
+		}
+		rest = rest[min(end+1, len(rest)):]
 	}
 	return ""
 }

@@ -3,6 +3,7 @@ package abi
 import (
 	"bytes"
 	"errors"
+	"slices"
 )
 
 // A Decision is a policy's answer. A greater one is stricter, and zero is none.
@@ -89,7 +90,7 @@ func (v Verdict) WithResponseHeader(name, value string) Verdict {
 }
 
 func (v Verdict) with(header Header) Verdict {
-	v.Headers = append(v.Headers[:len(v.Headers):len(v.Headers)], header)
+	v.Headers = append(slices.Clip(v.Headers), header)
 	return v
 }
 

@@ -22,32 +22,35 @@ func judge(req *sdk.Request) sdk.Verdict {
 		return sdk.Allow()
 	}
 	program := cmp.Or(req.Program, req.Argv[0].Text) // ~/.cargo/bin/cargo is unresolved, and still cargo
-	verdict := judgeAs(program, req)
-	if verdict.Reason == "" && req.Executable != "" && req.Executable != program {
-		return judgeAs(req.Executable, req)
+	reason := objection(program, req)
+	if reason == "" && req.Executable != "" && req.Executable != program {
+		reason = objection(req.Executable, req)
 	}
-	return verdict
-}
-
-func judgeAs(program string, req *sdk.Request) sdk.Verdict {
-	args := req.Args()
-	switch path.Base(program) {
-	case "git":
-		return denyIf(forcesPush(args), pushReason)
-	case "rm":
-		return denyIf(rmWipes(args, originOf(req.Cwd)), wipeReason)
-	case "find":
-		return denyIf(findWipes(args, originOf(req.Cwd)), wipeReason)
-	default:
-		return denyIf(publishes(program, args), publishReason)
-	}
-}
-
-func denyIf(harmful bool, reason string) sdk.Verdict {
-	if harmful {
+	if reason != "" {
 		return sdk.Deny(reason)
 	}
 	return sdk.Allow()
+}
+
+// objection returns the reason to deny the request if it runs program, if there is one.
+func objection(program string, req *sdk.Request) string {
+	switch args := req.Args(); path.Base(program) {
+	case "git":
+		return reasonIf(forcesPush(args), pushReason)
+	case "rm":
+		return reasonIf(rmWipes(args, originOf(req.Cwd)), wipeReason)
+	case "find":
+		return reasonIf(findWipes(args, originOf(req.Cwd)), wipeReason)
+	default:
+		return reasonIf(mayHaveVerb(args) && publishes(program, args), publishReason)
+	}
+}
+
+func reasonIf(harmful bool, reason string) string {
+	if harmful {
+		return reason
+	}
+	return ""
 }
 
 func main() {}

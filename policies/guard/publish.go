@@ -26,7 +26,7 @@ var (
 
 	runners = []string{"exec", "x", "dlx", "run", "tool"}
 
-	publishers = map[string]publisher{
+	publishers = map[string]*publisher{
 		"npm":       {verb: "publish", runs: true, shortest: "pu", valued: append([]string{"-w"}, nodeValued...)},
 		"pnpm":      {verb: "publish", runs: true, groups: []string{"recursive"}, valued: nodeValued},
 		"yarn":      {verb: "publish", runs: true, groups: []string{"npm", "workspaces", "foreach"}, valued: append([]string{"workspace"}, nodeValued...)},
@@ -53,6 +53,24 @@ var (
 	}
 )
 
+// verbInitials marks the letters that the publishers' verbs start with.
+var verbInitials = func() (initials [256]bool) {
+	for _, tool := range publishers {
+		initials[tool.verb[0]] = true
+	}
+	return initials
+}()
+
+// mayHaveVerb rules out most commands for far less than [publishes] takes.
+func mayHaveVerb(args []sdk.Word) bool {
+	for i := range args {
+		if text := args[i].Text; text != "" && verbInitials[text[0]] {
+			return true
+		}
+	}
+	return false
+}
+
 // publishes reports whether the command would upload a package to a registry.
 func publishes(program string, args []sdk.Word) bool {
 	name := path.Base(strings.Replace(program, "@changesets/cli", "changeset", 1))
@@ -64,7 +82,7 @@ func publishes(program string, args []sdk.Word) bool {
 	return ok && tool.isAsked(args) && !rehearses(name, args)
 }
 
-func (p publisher) isAsked(args []sdk.Word) bool {
+func (p *publisher) isAsked(args []sdk.Word) bool {
 	for running := false; len(args) > 0; {
 		var subcommand string
 		switch subcommand, args = nextOperand(args, p.valued); {

@@ -82,7 +82,7 @@ type origin struct {
 func originOf(cwd string) origin {
 	return origin{
 		known:  cwd != "",
-		inWork: strings.HasPrefix(cwd+"/", workDir+"/"),
+		inWork: cwd == workDir || strings.HasPrefix(cwd, workDir+"/"),
 		depth:  strings.Count(strings.TrimSuffix(cwd, "/"), "/"),
 	}
 }
@@ -107,6 +107,9 @@ func (o origin) absolute(target string) (string, bool) {
 func (o origin) isEverything(word sdk.Word) bool {
 	if word.Kind == sdk.Unresolved || word.Text == "" {
 		return false
+	}
+	if last := path.Base(word.Text); word.Kind == sdk.Literal && last != "/" && last != "." && last != ".." && last != workDir[1:] {
+		return false // as most are, with no need to resolve them
 	}
 	target := path.Clean(word.Text)
 	if !path.IsAbs(target) {

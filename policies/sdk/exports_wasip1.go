@@ -20,20 +20,23 @@ func start(length uint32) uint64 { return span(module.start(string(inbox[:length
 
 //go:wasmexport boxgate_v1_judge
 func judge(length uint32) uint64 {
-	shareWithCollector(length)
-	return span(module.judge(string(inbox[:length])))
+	if int(length) > len(spare) {
+		renewSpare(length)
+	}
+	msg := unsafe.String(unsafe.SliceData(spare), copy(spare, inbox[:length]))
+	spare = spare[length:]
+	return span(module.judge(msg))
 }
 
-var sinceYield uint32
+// spare is room for the next requests, since an allocation for each would be dear.
+var spare []byte
 
-// shareWithCollector yields now and then. Nothing preempts a goroutine in Wasm, so
-// a collection could otherwise stay unfinished until the memory ran out.
-func shareWithCollector(length uint32) {
-	const perDecision, interval = 1 << 10, 32 << 10
-	if sinceYield += perDecision + length; sinceYield >= interval {
-		sinceYield = 0
-		runtime.Gosched()
-	}
+// renewSpare also yields. Nothing preempts a goroutine in Wasm, so a collection
+// could otherwise stay unfinished until the memory ran out.
+func renewSpare(atLeast uint32) {
+	const size = 4 << 10
+	runtime.Gosched()
+	spare = make([]byte, max(size, atLeast))
 }
 
 func span(b []byte) uint64 { return uint64(address(b))<<32 | uint64(len(b)) }

@@ -49,18 +49,26 @@ func (g *guest) configure(msg string) error {
 	return g.policy.Start(&g.policy)
 }
 
-func (g *guest) judge(msg string) []byte {
-	g.reply = g.decide(msg).Append(g.reply[:0])
-	return g.reply
-}
+// plainAllow is the commonest reply, encoded once.
+var plainAllow = Allow().Append(nil)
 
-func (g *guest) decide(msg string) Verdict {
+func (g *guest) judge(msg string) []byte {
 	if err := g.request.Decode(msg); err != nil {
-		return Deny("the request is malformed: " + err.Error())
+		return g.refuse("the request is malformed: ", err.Error())
 	}
 	judge := g.policy.judgeOf(g.request.Action)
 	if judge == nil {
-		return Deny("the policy does not judge " + string(g.request.Action))
+		return g.refuse("the policy does not judge ", string(g.request.Action))
 	}
-	return judge(&g.request)
+	v := judge(&g.request)
+	if v.Decision == abi.Allow && v.Reason == "" && !v.Descendants && v.Status == 0 && v.Headers == nil {
+		return plainAllow
+	}
+	g.reply = v.Append(g.reply[:0])
+	return g.reply
+}
+
+func (g *guest) refuse(reason, detail string) []byte {
+	g.reply = Deny(reason + detail).Append(g.reply[:0])
+	return g.reply
 }

@@ -23,6 +23,12 @@ func init() {
 			"deny": func(programs []string) error { denied = programs; return nil },
 		},
 		ProcessSpawn: judge,
+		HTTPRequest: func(req *sdk.Request) sdk.Verdict {
+			if req.Header("X-Key") != "sesame" {
+				return sdk.Deny("it has no key")
+			}
+			return sdk.Allow()
+		},
 	})
 }
 
