@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/policyset"
+
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 
@@ -64,20 +66,30 @@ type App struct {
 	// TransferCap is the most bytes of file content in one transfer. Default: 6 MiB
 	TransferCap int64 `json:"transfer_cap,omitempty"`
 
-	// Policies are asked before each command. The strictest verdict wins.
-	Policies []*Policy `json:"policies,omitempty"`
+	policyset.Config
+
+	// EgressProxy is the proxy through which the gateway reaches the network for
+	// boxes, or off. Default: that of HTTPS_PROXY, HTTP_PROXY and NO_PROXY.
+	EgressProxy string `json:"egress_proxy,omitempty"`
+
+	// EgressResolver is the DNS server for the names that boxes connect to. Default: the host's
+	EgressResolver string `json:"egress_resolver,omitempty"`
+
+	// KeepAudit is how long a new entry of the audit log is kept. Default: 30d
+	KeepAudit caddy.Duration `json:"keep_audit,omitempty"`
 
 	// Monitors are requests to box URLs that neither wake a box nor keep it awake.
 	Monitors edge.Monitors `json:"monitors,omitzero"`
 
-	ctx      caddy.Context
-	log      *slog.Logger
-	apiHost  string
-	dataDir  string
-	runtime  *local.Runtime
-	settings gateway.Settings
-	shared   *shared       // from Start to Cleanup
-	started  chan struct{} // closed once Start has succeeded
+	ctx        caddy.Context
+	log        *slog.Logger
+	apiHost    string
+	dataDir    string
+	runtime    *local.Runtime
+	settings   gateway.Settings
+	moduleKeys []string      // in modules, from Provision to Cleanup
+	shared     *shared       // from Start to Cleanup
+	started    chan struct{} // closed once Start has succeeded
 }
 
 // CaddyModule implements [caddy.Module].
@@ -104,7 +116,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, duration := range []caddy.Duration{a.IdleFreeze, a.BusyHold, a.ExpireAfter, a.KeepArchive} {
+	for _, duration := range []caddy.Duration{a.IdleFreeze, a.BusyHold, a.ExpireAfter, a.KeepArchive, a.KeepAudit} {
 		if duration != 0 && time.Duration(duration) < time.Millisecond {
 			return fmt.Errorf(`%d nanoseconds is too short a time; write it with a unit, such as "10m"`, duration)
 		}
@@ -116,6 +128,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 		APIOrigin:  a.APIURL,
 		AdminToken: strings.TrimSpace(expand(a.AdminToken, "")),
 		Monitors:   a.Monitors,
+		KeepAudit:  cmp.Or(time.Duration(a.KeepAudit), 30*24*time.Hour),
 		Boxes: box.Settings{
 			Runtime:     a.runtime,
 			Domain:      domain,
@@ -134,18 +147,18 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if err := a.Monitors.Check(); err != nil {
 		return fmt.Errorf("monitors: %w", err)
 	}
-	for _, policy := range a.Policies {
-		loaded, err := policy.load(ctx)
-		if err != nil {
-			return err
-		}
-		a.settings.Policies = append(a.settings.Policies, loaded)
+	if a.settings.Egress, err = egressSettings(expand(a.EgressProxy, ""), expand(a.EgressResolver, "")); err != nil {
+		return err
 	}
+	if a.settings.Guard, err = a.Load(a.openModule); err != nil {
+		return err
+	}
+
 	events, err := ctx.App("events")
 	if err != nil {
 		return err
 	}
-	return events.(*caddyevents.App).On("stopping", a)
+	return events.(*caddyevents.App).On("stopping", exitWatcher{a})
 }
 
 func parseDataDir(dir string) (string, error) {
@@ -205,11 +218,14 @@ func (a *App) Start() error {
 	return nil
 }
 
+// An exitWatcher keeps the app's secrets from Caddy's debug log, which shows each event's handler.
+type exitWatcher struct{ app *App }
+
 // Handle implements [caddyevents.Handler]. At an exit, Caddy's servers wait for
 // every request to end, and streams into boxes would not.
-func (a *App) Handle(context.Context, caddy.Event) error {
-	if caddy.Exiting() && a.shared != nil {
-		a.shared.Quiesce()
+func (w exitWatcher) Handle(context.Context, caddy.Event) error {
+	if caddy.Exiting() && w.app.shared != nil {
+		w.app.shared.Quiesce()
 	}
 	return nil
 }
@@ -218,13 +234,7 @@ func (a *App) Handle(context.Context, caddy.Event) error {
 func (*App) Stop() error { return nil }
 
 // Cleanup gives back what Provision and Start took, however far they got.
-func (a *App) Cleanup() error {
-	err := a.release()
-	for _, policy := range a.Policies {
-		err = errors.Join(err, policy.release())
-	}
-	return err
-}
+func (a *App) Cleanup() error { return errors.Join(a.release(), a.releaseModules()) }
 
 // gateway waits for Start, since Caddy may begin to serve before it.
 func (a *App) gateway() (*gateway.Gateway, bool) {

@@ -3,7 +3,6 @@ package caddymodule
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -59,6 +58,11 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 		{"keep_archive 7d", once, value(&a.KeepArchive, parseDuration)},
 		{"transfer_cap 6MiB", once, value(&a.TransferCap, parseSize)},
 		{"policy bin/policies/guard.wasm", repeatable, a.parsePolicy},
+		{"spawn deny git push", repeatable, a.parseRules(&a.Spawn, oneCommand)},
+		{"egress deny *.example.com", repeatable, a.parseRules(&a.Egress, eachHost)},
+		{"egress_proxy http://proxy.example.com:3128", once, text(&a.EgressProxy, parseUpstream)},
+		{"egress_resolver 192.0.2.53", once, text(&a.EgressResolver, parseResolver)},
+		{"keep_audit 30d", once, value(&a.KeepAudit, parseDuration)},
 		{"monitor user_agent UptimeRobot", repeatable, a.parseMonitor},
 	})
 	return httpcaddyfile.App{Name: appName, Value: caddyconfig.JSON(a, nil)}, err
@@ -94,6 +98,7 @@ func (a *App) parseRuntime(d *caddyfile.Dispenser) error {
 		{"memory 4GiB", once, checked(value(&r.Memory, parseSize))},
 		{"cpus 2", once, checked(value(&r.CPUs, parseFraction))},
 		{"processes 4096", once, checked(value(&r.Processes, parseCount[int]))},
+		{"spawn_check off", once, value(&r.SpawnCheck, parseSwitch)},
 	})
 }
 
@@ -105,26 +110,6 @@ func (r *Runtime) parseMount(d *caddyfile.Dispenser) error {
 	toolchain := local.Toolchain{Dir: args[0], Path: args[1:]}
 	r.Mounts = append(r.Mounts, toolchain)
 	return toolchain.Check()
-}
-
-func (a *App) parsePolicy(d *caddyfile.Dispenser) error {
-	p := &Policy{Settings: map[string][]string{}}
-	a.Policies = append(a.Policies, p)
-	if err := value(&p.File, verbatim)(d); err != nil {
-		return err
-	}
-	if _, err := os.Stat(p.File); err != nil {
-		return fmt.Errorf("%w; a relative path starts where caddy runs, and make build builds the shipped policies", err)
-	}
-	return parseBlock(d, "policy", []option{
-		{"fuel 250000000", once, value(&p.Fuel, parseCount[int64])},
-		{"memory 64MiB", once, value(&p.Memory, parseSize)},
-		{anyName + " value", repeatable, func(d *caddyfile.Dispenser) error {
-			name := d.Val()
-			p.Settings[name] = append(p.Settings[name], d.RemainingArgs()...)
-			return nil
-		}},
-	})
 }
 
 func (a *App) parseMonitor(d *caddyfile.Dispenser) error {
@@ -161,4 +146,11 @@ func parseFraction(s string) (float64, error) {
 		return 0, fmt.Errorf("%s is not a number above zero", s)
 	}
 	return n, nil
+}
+
+func parseSwitch(s string) (*bool, error) {
+	if s != "on" && s != "off" {
+		return nil, fmt.Errorf("%s is neither on nor off", s)
+	}
+	return new(s == "on"), nil
 }

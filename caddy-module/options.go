@@ -62,7 +62,7 @@ func parseBlock(d *caddyfile.Dispenser, block string, options []option) error {
 }
 
 func unknownOption(block, name string, options []option) string {
-	if slices.Contains([]string{"mount", "memory", "cpus", "processes"}, name) {
+	if slices.Contains([]string{"mount", "memory", "cpus", "processes", "spawn_check"}, name) {
 		return name + " belongs in the runtime's own block: runtime local { … }"
 	}
 	var names []string

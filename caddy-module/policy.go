@@ -1,79 +1,48 @@
 package caddymodule
 
 import (
-	"context"
-	"crypto/sha256"
 	"encoding/json"
-	"fmt"
-	"os"
-	"path/filepath"
+	"errors"
 
 	"github.com/caddyserver/caddy/v2"
 
+	"github.com/boxgate/boxgate/internal/policyset"
 	"github.com/boxgate/boxgate/wasm"
 )
 
-// policies holds each loaded policy for as long as a configuration uses it unchanged.
-var policies = caddy.NewUsagePool()
+// modules holds each policy's file, with its store, for as long as a configuration uses it unchanged.
+var modules = caddy.NewUsagePool()
 
-// A Policy is a WebAssembly module that judges what boxes do.
-type Policy struct {
-	// File is the module's path. Its base name is the policy's name.
-	File string `json:"file"`
+type watchedFile struct{ *wasm.File }
 
-	// Settings are given to the module as it starts.
-	Settings map[string][]string `json:"settings,omitempty"`
+func (f watchedFile) Destruct() error { return f.Close() }
 
-	// Fuel bounds the work of one decision. Default: 250 million
-	Fuel int64 `json:"fuel,omitempty"`
-
-	// Memory bounds each instance of the module, in bytes. Default: 64 MiB
-	Memory int64 `json:"memory,omitempty"`
-
-	key any // in policies, from load to release
-}
-
-type loadedPolicy struct{ *wasm.Policy }
-
-func (p loadedPolicy) Destruct() error { return p.Close() }
-
-func (p *Policy) load(ctx context.Context) (*wasm.Policy, error) {
-	binary, err := os.ReadFile(p.File)
-	if err != nil {
-		return nil, fmt.Errorf("policy: %w", err)
-	}
-	config, err := json.Marshal(p)
+// openModule implements [policyset.Opener].
+func (a *App) openModule(name string, m policyset.Module) (*wasm.File, error) {
+	config, err := json.Marshal(m)
 	if err != nil {
 		return nil, err
 	}
-	key := [2]any{sha256.Sum256(binary), string(config)}
-	value, _, err := policies.LoadOrNew(key, func() (caddy.Destructor, error) {
-		policy, err := wasm.Load(ctx, wasm.Config{
-			Name: filepath.Base(p.File), Binary: binary, Settings: p.Settings, Fuel: p.Fuel, Memory: p.Memory,
-			CacheDir: cacheDir(), Logger: lastingLog(),
-		})
-		return loadedPolicy{policy}, err
+	key := name + string(config)
+	value, reused, err := modules.LoadOrNew(key, func() (caddy.Destructor, error) {
+		file, err := m.Watch(a.ctx, name, lastingLog())
+		return watchedFile{file}, err
 	})
 	if err != nil {
 		return nil, err
 	}
-	p.key = key
-	return value.(loadedPolicy).Policy, nil
-}
-
-// cacheDir is the user's own, so that validating as root leaves no file that the gateway cannot replace.
-func cacheDir() string {
-	base, err := os.UserCacheDir()
-	dir := filepath.Join(base, appName, "wasm")
-	if err != nil || os.MkdirAll(dir, 0o700) != nil {
-		return ""
+	a.moduleKeys = append(a.moduleKeys, key)
+	file := value.(watchedFile).File
+	if reused { // whoever reloads expects the file as it is now, or an error
+		err = file.Refresh(a.ctx)
 	}
-	return dir
+	return file, err
 }
 
-func (p *Policy) release() (err error) {
-	if p != nil && p.key != nil {
-		_, err = policies.Delete(p.key)
+func (a *App) releaseModules() (err error) {
+	for _, key := range a.moduleKeys {
+		_, deleteErr := modules.Delete(key)
+		err = errors.Join(err, deleteErr)
 	}
 	return err
 }

@@ -32,6 +32,9 @@ type Runtime struct {
 
 	// Processes limits a box's processes and threads together, on every host. Default: 4096
 	Processes int `json:"processes,omitempty"`
+
+	// SpawnCheck has the policies judge each program that starts in a box. Default: true
+	SpawnCheck *bool `json:"spawn_check,omitempty"`
 }
 
 func (r *Runtime) check() error {
@@ -53,7 +56,7 @@ func (r *Runtime) provision(dataDir string) (*local.Runtime, error) {
 	if err := r.check(); err != nil {
 		return nil, err
 	}
-	return local.New(local.Config{DataDir: dataDir, Toolchains: r.Mounts, Limits: box.Limits{
+	return local.New(local.Config{DataDir: dataDir, Toolchains: r.Mounts, SpawnCheck: r.SpawnCheck == nil || *r.SpawnCheck, Limits: box.Limits{
 		MemoryBytes: cmp.Or(r.Memory, 4<<30),
 		CPUs:        r.CPUs,
 		Processes:   cmp.Or(r.Processes, 4096),

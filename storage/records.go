@@ -7,6 +7,7 @@ import (
 
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
 )
 
@@ -19,10 +20,8 @@ const (
 	reviews    = "review/"
 	waiting    = "waiting/" // an index: the reviews without an outcome
 	reports    = "report/"
+	answers    = "answers/" // by box: the approvals and refusals that last for its life
 )
-
-// activitiesPerWrite keeps a write for many boxes within one transaction's limit.
-const activitiesPerWrite = 2000
 
 // Boxes implements [box.Store].
 func (s *Store) Boxes() ([]box.Record, error) { return list[box.Record](s, boxes) }
@@ -49,7 +48,7 @@ func (s *Store) Activity() (map[string]box.Activity, time.Duration, error) {
 func (s *Store) PutActivity(byBox map[string]box.Activity, uptime time.Duration) error {
 	c := changes{uptimeKey: uptime}
 	for id, activity := range byBox {
-		if c[activities+id] = activity; len(c) == activitiesPerWrite {
+		if c[activities+id] = activity; len(c) == keysPerWrite {
 			if err := s.write(c); err != nil {
 				return err
 			}
@@ -78,7 +77,7 @@ func (s *Store) Report(id string) (*review.Report, error) { return get[review.Re
 func (s *Store) WaitingReviews() ([]review.Review, error) { return list[review.Review](s, waiting) }
 
 // PutReviews implements [review.Store].
-func (s *Store) PutReviews(changed []review.Review, answers ...review.Report) error {
+func (s *Store) PutReviews(changed []review.Review, given ...review.Report) error {
 	c := changes{}
 	for _, r := range changed {
 		c[reviews+r.ID], c[waiting+r.ID] = r, r
@@ -86,10 +85,23 @@ func (s *Store) PutReviews(changed []review.Review, answers ...review.Report) er
 			c[waiting+r.ID] = nil
 		}
 	}
-	for _, r := range answers {
+	for _, r := range given {
 		c[reports+r.ID] = r
 	}
 	return s.write(c)
+}
+
+// Answers implements [guard.Store].
+func (s *Store) Answers() (map[string]map[string]guard.Answer, error) {
+	return all[map[string]guard.Answer](s, answers)
+}
+
+// PutAnswers implements [guard.Store].
+func (s *Store) PutAnswers(box string, given map[string]guard.Answer) error {
+	if len(given) == 0 {
+		return s.write(changes{answers + box: nil})
+	}
+	return s.write(changes{answers + box: given})
 }
 
 func list[T any](s *Store, prefix string) ([]T, error) {

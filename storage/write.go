@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"sync"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 )
@@ -13,14 +14,22 @@ const (
 	batchBudget = memTableSize / 20
 	// entryCost is above what Badger counts for a key and its bookkeeping.
 	entryCost = 256
+	// keysPerWrite keeps a write of many small records within one transaction's limit.
+	keysPerWrite = 2000
 )
 
 // changes are records by key. A nil record deletes its key.
 type changes map[string]any
 
+// An expiring record is gone after a time.
+type expiring struct {
+	record any
+	at     time.Time
+}
+
 // A batch is the writes that share one sync.
 type batch struct {
-	values map[string][]byte
+	values map[string]*badger.Entry // a nil value deletes
 	cost   int
 	commit sync.Once
 	err    error
@@ -29,15 +38,17 @@ type batch struct {
 // write stores all of c or none, and returns once that is on disk. Writes that
 // arrive during a sync go together in the next: Badger would sync for each.
 func (s *Store) write(c changes) error {
-	values := make(map[string][]byte, len(c))
+	values := make(map[string]*badger.Entry, len(c))
 	for key, record := range c {
-		values[key] = nil
-		if record != nil {
-			value, err := json.Marshal(record)
-			if err != nil {
+		entry := &badger.Entry{Key: []byte(key)}
+		if e, ok := record.(expiring); ok {
+			record, entry.ExpiresAt = e.record, uint64(e.at.Unix()+1)
+		}
+		if values[key] = entry; record != nil {
+			var err error
+			if entry.Value, err = json.Marshal(record); err != nil {
 				return err
 			}
-			values[key] = value
 		}
 	}
 	if len(values) == 0 {
@@ -53,15 +64,15 @@ func (s *Store) write(c changes) error {
 	return b.err
 }
 
-func (s *Store) join(values map[string][]byte) *batch {
+func (s *Store) join(values map[string]*badger.Entry) *batch {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.filling == nil || s.filling.cost > batchBudget {
-		s.filling = &batch{values: map[string][]byte{}}
+		s.filling = &batch{values: map[string]*badger.Entry{}}
 	}
-	for key, value := range values {
-		s.filling.values[key] = value
-		s.filling.cost += entryCost + min(len(value), valueThreshold)
+	for key, entry := range values {
+		s.filling.values[key] = entry
+		s.filling.cost += entryCost + min(len(entry.Value), valueThreshold)
 	}
 	return s.filling
 }
@@ -75,11 +86,11 @@ func (s *Store) seal(b *batch) {
 }
 
 func (b *batch) apply(txn *badger.Txn) (err error) {
-	for key, value := range b.values {
-		if value == nil {
-			err = errors.Join(err, txn.Delete([]byte(key)))
+	for _, entry := range b.values {
+		if entry.Value == nil {
+			err = errors.Join(err, txn.Delete(entry.Key))
 		} else {
-			err = errors.Join(err, txn.Set([]byte(key), value))
+			err = errors.Join(err, txn.SetEntry(entry))
 		}
 	}
 	return err

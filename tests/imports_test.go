@@ -15,11 +15,11 @@ const module = "github.com/boxgate/boxgate/"
 var layers = [][]string{
 	{"cmd"},
 	{"caddy-module", "internal/cli"},
-	{"internal/gateway", "internal/boxd/program"},
-	{"internal/api", "internal/edge", "internal/web", "storage", "wasm", "internal/runtime/local"},
-	{"internal/box", "internal/review", "internal/guard", "internal/auth"},
+	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program"},
+	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
+	{"internal/box", "internal/review", "internal/guard", "internal/audit", "internal/auth"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
-	{"internal/problem", "internal/ident", "internal/tree", "internal/shellword", "internal/version"},
+	{"internal/problem", "internal/ident", "internal/tree", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
 }
 
 // backEnds implement what the domain declares. The faces must not know them.

@@ -51,6 +51,11 @@ func atoi(text string) int {
 	return n
 }
 
+func writeFile(t *testing.T, path, content string) {
+	t.Helper()
+	rig.Check(t, os.WriteFile(path, []byte(content), 0o644))
+}
+
 // noise returns bytes that do not compress, the same each time.
 func noise(size int) []byte {
 	content := make([]byte, size)

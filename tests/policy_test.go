@@ -1,7 +1,7 @@
 package tests
 
 import (
-	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/boxgate/boxgate/tests/rig"
@@ -17,7 +17,6 @@ func TestGuardDeniesBeforeAnythingRuns(t *testing.T) {
 	} {
 		b.Call("POST", "/exec", JSON{"cmd": "touch ran; " + cmd}).WantError(403, "policy_denied", "guard.wasm")
 	}
-	b.Call("POST", "/exec", JSON{"cmd": "touch ran\n("}).WantError(400, "invalid")
 	b.Call("POST", "/services", JSON{"port": 4000, "cmd": "npm publish"}).WantError(403, "policy_denied")
 	g.Call("POST", "/v1/boxes", JSON{"services": []JSON{{"port": 4000, "cmd": "npm publish"}}}).WantError(403, "policy_denied")
 	rig.Equal(t, "state after the refusals", b.Look().State, "frozen")
@@ -25,6 +24,7 @@ func TestGuardDeniesBeforeAnythingRuns(t *testing.T) {
 
 	b.Sh("mkdir dist; echo 'git push --force'; rm -rf node_modules /work/build")
 	b.Exec(JSON{"cmd": "rm -rf *", "cwd": "dist"})
+	wantDenied(t, b, `f=--force; ln -s "$(command -v git)" g; ./g push $f`, "g push --force")
 
 	// A service's command is judged again when only its directory changes.
 	b.Declare(JSON{"name": "clean", "port": 4000, "cmd": "rm -rf *; sleep 600", "cwd": "dist"})
@@ -33,16 +33,16 @@ func TestGuardDeniesBeforeAnythingRuns(t *testing.T) {
 
 func TestFaultyPolicyDeniesAndHarmsNothing(t *testing.T) {
 	t.Parallel()
-	module := filepath.Join(rig.TempDir(t), "faulty.wasm")
-	rig.GoBuild(t, []string{"GOOS=wasip1", "GOARCH=wasm"}, module, "-buildmode=c-shared", "./wasm/testdata/faulty")
+	module := rig.BuildPolicy(t, "./wasm/testdata/faulty")
 	options := withGuard()
 	options.Boxgate += "\npolicy " + module + " {\ndeny curl\nfuel 5000000\nmemory 32MiB\n}"
 	g := rig.Start(t, options)
-	b := g.NewAppBox(0)
-	for cmd, cause := range map[string]string{"trap": "trap", "spin": "fuel", "ask": "approval", "curl x": "curl"} {
+	b := g.NewBox(JSON{"services": []JSON{rig.App("app", 5173)}})
+	for cmd, cause := range map[string]string{"trap": "trap", "spin": "fuel", "curl x": "curl"} {
 		b.Call("POST", "/exec", JSON{"cmd": cmd}).WantError(403, "policy_denied", "faulty.wasm", cause)
-		b.Sh("true")
-		g.Get(b.SceneURL).Want(200)
+		b.Sh("ln -sf /usr/bin/true " + strings.Fields(cmd)[0])
+		rig.Contains(t, wantDenied(t, b, "x=./; ${x}"+cmd, cmd).Reason, cause)
+		g.Get(b.SceneURL, "X-Key", "sesame").Want(200)
 	}
 	b.Call("POST", "/exec", JSON{"cmd": "ask; git push -f"}).WantError(403, "policy_denied", "guard.wasm")
 }

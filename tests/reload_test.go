@@ -63,7 +63,6 @@ func TestSettingsChangeOnlyWithAnAcceptedConfiguration(t *testing.T) {
 		if _, err := g.Reload(); err == nil {
 			t.Fatal("a configuration that cannot listen was accepted")
 		}
-		g.HTTP.CloseIdleConnections()
 		b.Upload("f", file).Want(413)
 	}
 

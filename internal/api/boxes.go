@@ -1,21 +1,27 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"sync"
+
+	"github.com/boxgate/boxgate/internal/guard"
 
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 )
 
-// Box is a box's status with its waiting review.
+// Box is a box's status with what waits for a person.
 type Box struct {
 	box.Status
-	Review *Card `json:"review"`
+	Review    *Card            `json:"review"`
+	Approvals []guard.Approval `json:"approvals"`
 }
 
-func (c call) describe(b *box.Box) Box { return Box{b.Status(), c.card(b)} }
+func (c call) describe(b *box.Box) Box {
+	return Box{b.Status(), c.card(b), c.Guard.Waiting(b.Team(), b.ID())}
+}
 
 // onBox makes an operation's function of something to do to a box, whose status is the reply.
 func onBox(do func(call) error) func(context.Context, call, *BoxRef) (Box, error) {
@@ -34,17 +40,15 @@ var createBox = operation[createInput, Box]{
 	name: "createBox", summary: "Start a box",
 	method: http.MethodPost, path: "/v1/boxes", status: http.StatusCreated,
 	roles: agents,
-	spawns: func(c call, in *createInput) (spawns []spawn, err error) {
-		if in.Body == nil {
-			in.Body = &box.Request{}
+	judge: func(ctx context.Context, c call, in *createInput) (err error) {
+		if in.draft, err = c.Fleet.Draft(c.who.Team, *cmp.Or(in.Body, &box.Request{})); err != nil {
+			return err
 		}
-		if in.draft, err = c.Fleet.Draft(c.who.Team, *in.Body); err != nil {
-			return nil, err
+		docket, services := c.docketFor(in.draft.ID(), c.Fleet.Settings().Runtime.ChecksSpawns()), in.draft.Services()
+		for i := 0; i < len(services) && err == nil; i++ {
+			services[i].Clearance, err = docket.service(ctx, box.Service{}, services[i])
 		}
-		for _, service := range in.draft.Services() {
-			spawns = append(spawns, spawn{in.draft.ID(), service.Cmd, service.Cwd})
-		}
-		return spawns, nil
+		return err
 	},
 	run: func(_ context.Context, c call, in *createInput) (Box, error) {
 		b, err := c.Fleet.Create(in.draft)

@@ -17,8 +17,9 @@ var execCommand = operation[execInput, box.Result]{
 	method: http.MethodPost, path: "/v1/boxes/{id}/exec",
 	roles: agents, changes: always[execInput],
 	check: func(in *execInput) error { return in.Body.Check() },
-	spawns: func(_ call, in *execInput) ([]spawn, error) {
-		return []spawn{{in.ID, in.Body.Cmd, in.Body.Cwd}}, nil
+	judge: func(ctx context.Context, c call, in *execInput) (err error) {
+		in.Body.Clearance, err = c.docket().command(ctx, in.Body.Cmd, in.Body.Cwd)
+		return err
 	},
 	run: func(ctx context.Context, c call, in *execInput) (box.Result, error) {
 		return c.box.Exec(ctx, in.Body)

@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/boxgate/boxgate/policies/abi"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/boxgate/boxgate/internal/box"
@@ -34,6 +36,9 @@ var uploadFile = operation[uploadInput, box.File]{
 	name: "uploadFile", summary: "Write the request's body to a file",
 	method: http.MethodPut, path: "/v1/boxes/{id}/files",
 	roles: agents, changes: always[uploadInput],
+	judge: func(ctx context.Context, c call, in *uploadInput) error {
+		return c.docket().transfer(ctx, abi.Upload, in.Path)
+	},
 	run: func(ctx context.Context, c call, in *uploadInput) (box.File, error) {
 		content, err := decode(in.content, in.Encoding, in.Length, c.Fleet.Settings())
 		if err != nil {
@@ -48,6 +53,9 @@ var downloadFile = operation[FileRef, func(huma.Context)]{
 	name: "downloadFile", summary: "Read a file",
 	method: http.MethodGet, path: "/v1/boxes/{id}/files",
 	roles: everyone,
+	judge: func(ctx context.Context, c call, in *FileRef) error {
+		return c.docket().transfer(ctx, abi.Download, in.Path)
+	},
 	run: func(ctx context.Context, c call, in *FileRef) (func(huma.Context), error) {
 		download, err := c.box.Download(ctx, in.Path)
 		if err != nil {

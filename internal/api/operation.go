@@ -6,6 +6,8 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/boxgate/boxgate/internal/audit"
+
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
@@ -18,6 +20,7 @@ type Gateway struct {
 	Desk   *review.Desk
 	Tokens *auth.Tokens
 	Guard  *guard.Guard
+	Audit  *audit.Log
 	Log    *slog.Logger
 }
 
@@ -40,13 +43,10 @@ type operation[In, Out any] struct {
 	check func(*In) error
 	// changes says whether the input would change the box, which a takeover forbids.
 	changes func(*In) bool
-	// spawns returns the commands that the input would start, for the policies to judge.
-	spawns func(call, *In) ([]spawn, error)
-	run    func(context.Context, call, *In) (Out, error)
+	// judge has the policies rule on what the input would do. It may wait for a person.
+	judge func(context.Context, call, *In) error
+	run   func(context.Context, call, *In) (Out, error)
 }
-
-// A spawn is a script that is to run in a box.
-type spawn struct{ box, script, dir string }
 
 var (
 	agents   = []auth.Role{auth.Agent}
@@ -80,12 +80,8 @@ func (op operation[In, Out]) invoke(ctx context.Context, g *Gateway, who auth.Id
 			return out, err
 		}
 	}
-	if op.spawns != nil {
-		spawns, err := op.spawns(c, in)
-		if err == nil {
-			err = c.judge(ctx, spawns)
-		}
-		if err != nil {
+	if op.judge != nil {
+		if err := op.judge(ctx, c, in); err != nil {
 			return out, err
 		}
 	}
@@ -102,19 +98,6 @@ func (c *call) enter(id string, changes bool) (err error) {
 	return c.box.CheckNotTakenOver()
 }
 
-func (c *call) judge(ctx context.Context, spawns []spawn) error {
-	for _, s := range spawns {
-		if s.script == "" {
-			continue
-		}
-		subject := guard.Subject{Actor: c.who.Name, Role: string(c.who.Role), Team: c.who.Team, Box: s.box}
-		if err := c.Guard.CheckCommand(ctx, subject, s.script, box.Abs(s.dir)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // An entry is an operation of any types, as a face sees it.
 type entry interface{ serveREST(*rest) }
 
@@ -124,5 +107,6 @@ var operations = []entry{
 	declareService, rotateKey, removeService,
 	execCommand, getResult, uploadFile, downloadFile,
 	requestReview, finishReview, getReport,
+	listApprovals, approve, refuse, readAudit, listPolicies,
 	issueToken, listTokens, revokeToken,
 }

@@ -68,6 +68,16 @@ var requestReview = operation[reviewInput, Round]{
 	roles:   agents,
 	check:   func(in *reviewInput) error { return in.Body.Check() },
 	changes: func(in *reviewInput) bool { return in.Body.ReviewID == "" },
+	judge: func(ctx context.Context, c call, in *reviewInput) error {
+		if in.Body.Port == 0 {
+			return nil
+		}
+		before, after, err := c.box.Preview(box.Declaration{Port: in.Body.Port})
+		if err != nil {
+			return err
+		}
+		return c.docket().exposure(ctx, before, after)
+	},
 	run: func(ctx context.Context, c call, in *reviewInput) (_ Round, err error) {
 		var r *review.Review
 		if in.Body.ReviewID == "" {

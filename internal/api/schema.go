@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/audit"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/boxgate/boxgate/internal/box"
@@ -50,6 +52,8 @@ func fieldName(location string) string {
 // schemaNames tells apart the types that have the same name in different packages.
 var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[box.Request]():    "BoxRequest",
+	reflect.TypeFor[audit.Entry]():    "AuditEntry",
+	reflect.TypeFor[audit.Page]():     "AuditPage",
 	reflect.TypeFor[review.Request](): "ReviewRequest",
 }
 

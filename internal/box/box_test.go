@@ -44,6 +44,8 @@ func load(t *testing.T, s *oneBox) (*Fleet, *Box) {
 	return f, b
 }
 
+func (*oneBox) ChecksSpawns() bool { return false }
+
 func TestHoldEndsHalfAnHourAfterTheLastSignOfLife(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		store := &oneBox{record: Record{ID: "box", Holds: []Hold{{Holder: "person", Until: holdLease}}}}

@@ -100,7 +100,7 @@ func merged(layers ...map[string]string) map[string]string {
 // ID returns the id that the box will have.
 func (d *Draft) ID() string { return d.record.ID }
 
-// Services returns the services that the box will start with.
+// Services returns the services that the box will start with. The caller sets their clearances.
 func (d *Draft) Services() []Service { return d.record.Services }
 
 // Create makes the box, and returns once it is ready for use.

@@ -30,6 +30,9 @@ type Command struct {
 	TimeoutSec int               `json:"timeoutSec,omitempty" minimum:"0" maximum:"86400" doc:"Default: 600, and none in the background"`
 	Background bool              `json:"background,omitempty" doc:"Reply as soon as it has started"`
 	Note       string            `json:"note,omitempty" maxLength:"1000" doc:"What the command is for; it goes to the gateway's log"`
+
+	// Clearance is what the policies' check of the text tells their check of its spawns.
+	Clearance string `json:"-"`
 }
 
 // Check reports what is wrong with the command, without touching any box.
@@ -110,7 +113,7 @@ func (b *Box) Exec(ctx context.Context, c Command) (Result, error) {
 		timeout = defaultTimeout
 	}
 	ctx = context.WithoutCancel(ctx)
-	process, err := call(ctx, lease.link, wire.Start, wire.Command{Script: c.Cmd, Dir: c.Cwd, Env: b.environment(c.Env), Timeout: timeout})
+	process, err := call(ctx, lease.link, wire.Start, wire.Command{Script: c.Cmd, Dir: c.Cwd, Env: b.environment(c.Env), Timeout: timeout, Clearance: c.Clearance})
 	if err != nil {
 		return Result{}, b.explain(err)
 	}

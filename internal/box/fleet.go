@@ -28,9 +28,10 @@ type Settings struct {
 // A Fleet is all the boxes of a gateway.
 type Fleet struct {
 	// OnSleep is told of each route whose box is about to freeze.
-	// OnStop is told of each box that stops. Set both before [Fleet.Start].
+	// OnStop is told of each box that stops. Set these, and Gates, before [Fleet.Start].
 	OnSleep func(*Route)
-	OnStop  func(*Box)
+	OnStop  []func(*Box)
+	Gates   Gates
 
 	store    Store
 	log      *slog.Logger
@@ -55,7 +56,7 @@ func Load(store Store, settings Settings, log *slog.Logger) (*Fleet, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading the boxes' activity: %w", err)
 	}
-	f := &Fleet{OnSleep: func(*Route) {}, OnStop: func(*Box) {}, store: store, log: log, clock: clock{time.Now(), uptime}}
+	f := &Fleet{OnSleep: func(*Route) {}, store: store, log: log, clock: clock{time.Now(), uptime}}
 	f.life, f.end = context.WithCancel(context.Background())
 	f.archiving = make(chan struct{}, maxArchiving)
 	f.settings.Store(&settings)
@@ -73,7 +74,7 @@ func Load(store Store, settings Settings, log *slog.Logger) (*Fleet, error) {
 			}
 			b.power.Unlock()
 		} else {
-			b.ports.Store(nil)
+			b.forgetSurvey()
 		}
 	}
 	return f, nil

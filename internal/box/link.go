@@ -18,7 +18,7 @@ const (
 	connectTimeout = 30 * time.Second
 	callTimeout    = 30 * time.Second
 	// maxCallsFromBox bounds the streams that one box can have open at the gateway.
-	maxCallsFromBox = 256
+	maxCallsFromBox = wire.MaxEgress + 256
 )
 
 var errProcessesGone = errors.New("the box's processes have ended")
@@ -66,6 +66,7 @@ func (f *Fleet) Greet(session wire.Session) {
 	l := &link{session: session, capabilities: greeting.Capabilities}
 	l.life, l.end = context.WithCancel(context.Background())
 	defer l.close()
+	b.checksSpawns.Store(new(l.can(wire.CanCheckSpawns)))
 	for offered := false; !offered; {
 		select {
 		case b.greeted <- l:
@@ -74,7 +75,7 @@ func (f *Fleet) Greet(session wire.Session) {
 			older.close()
 		}
 	}
-	_ = wire.Mux{}.Serve(session, maxCallsFromBox) // boxd dials again, or its instance ends
+	_ = b.gatesOf(l).Serve(session, maxCallsFromBox) // boxd dials again, or its instance ends
 }
 
 // connect waits until the box has a link. The caller holds b.power.

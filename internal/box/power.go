@@ -90,7 +90,7 @@ func (b *Box) follow(instance Instance) {
 		if b.instance == instance {
 			b.log.Warn("the box's processes ended; its next use starts it again", "cause", instance.Err())
 			b.disconnect()
-			b.ports.Store(nil)
+			b.forgetSurvey()
 			b.setState(Frozen)
 		}
 	}()

@@ -15,13 +15,14 @@ const outputHalf = 512 << 10
 
 // A Result is what a command has done so far.
 type Result struct {
-	ExecID    string `json:"execId"`
-	ExitCode  *int   `json:"exitCode" doc:"Null while it runs; 128 plus the number of the signal that ended it"`
-	Signal    string `json:"signal,omitempty"`
-	Stdout    string `json:"stdout"`
-	Stderr    string `json:"stderr"`
-	Truncated bool   `json:"truncated" doc:"The middle of an output over 1 MiB was left out"`
-	TimedOut  bool   `json:"timedOut"`
+	ExecID    string        `json:"execId"`
+	ExitCode  *int          `json:"exitCode" doc:"Null while it runs; 128 plus the number of the signal that ended it"`
+	Signal    string        `json:"signal,omitempty"`
+	Stdout    string        `json:"stdout"`
+	Stderr    string        `json:"stderr"`
+	Truncated bool          `json:"truncated" doc:"The middle of an output over 1 MiB was left out"`
+	TimedOut  bool          `json:"timedOut"`
+	Denials   []wire.Denial `json:"denials,omitempty" doc:"What it tried that was not allowed, and why"`
 }
 
 // Result returns the state and output of a command or of a service's latest run.
@@ -44,7 +45,7 @@ func (b *Box) result(ctx context.Context, l *link, p wire.Process) (Result, erro
 	stdout, outDropped, outErr := excerpt(ctx, l, wire.OutputRange{ID: p.ID, Length: p.StdoutSize})
 	stderr, errDropped, errErr := excerpt(ctx, l, wire.OutputRange{ID: p.ID, Length: p.StderrSize, Stderr: true})
 	result := Result{ExecID: p.ID, Signal: p.Signal, Stdout: stdout, Stderr: stderr, Truncated: outDropped || errDropped, TimedOut: p.TimedOut}
-	if !p.Running {
+	if result.Denials = p.Denials[:min(len(p.Denials), wire.MaxDenials)]; !p.Running {
 		result.ExitCode = &p.ExitCode
 	}
 	return result, b.explain(errors.Join(outErr, errErr))

@@ -37,10 +37,11 @@ type Route struct {
 
 // A Target is where a route leads, and how.
 type Target struct {
-	Kind   RouteKind
-	Port   int // zero in the scene of a box that has no web service
-	Access Access
-	Host   HostMode
+	Kind    RouteKind
+	Service string
+	Port    int // zero in the scene of a box that has no web service
+	Access  Access
+	Host    HostMode
 }
 
 // Life ends when the route is revoked or the gateway closes. Its connections must end with it.
@@ -131,7 +132,7 @@ func (b *Box) publishRoutes() {
 	defer b.routing.Unlock()
 	record := b.record.Load()
 	target := func(kind RouteKind, s Service) Target {
-		return Target{Kind: kind, Port: s.Port, Access: s.Access, Host: s.Host}
+		return Target{Kind: kind, Service: s.Name, Port: s.Port, Access: s.Access, Host: s.Host}
 	}
 
 	want := map[string]Target{record.sceneLabel(): {Kind: SceneRoute}}

@@ -10,6 +10,8 @@ import (
 type Runtime interface {
 	// Start runs a new boxd over the box's files, and makes them if there are none.
 	Start(ctx context.Context, spec Spec) (Instance, error)
+	// ChecksSpawns reports whether the boxes that it starts have each spawn judged.
+	ChecksSpawns() bool
 	// Adopt returns the box's instance if it is still running, and otherwise nil.
 	Adopt(id string) Instance
 	// Archive moves /work into an archive and removes the box's other files.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+
 	"github.com/boxgate/boxgate/internal/ident"
 	"github.com/boxgate/boxgate/internal/problem"
 )
@@ -54,10 +56,17 @@ type Service struct {
 	Cwd    string   `json:"cwd,omitempty"`
 	Access Access   `json:"access"`
 	Host   HostMode `json:"host"`
+
+	Clearance string `json:"clearance,omitempty"` // as of a [Command]
 }
 
 // Web reports whether the service has a URL.
 func (s Service) Web() bool { return s.Key != "" }
+
+// ExposesMoreThan reports whether the service gives visitors something that it did not before.
+func (s Service) ExposesMoreThan(before Service) bool {
+	return s.Web() && (!before.Web() || s.Port != before.Port || s.Access == Public && before.Access != Public)
+}
 
 func (s Service) execID() string { return "service-" + s.Name }
 
@@ -70,6 +79,8 @@ type Declaration struct {
 	Cwd    *string  `json:"cwd,omitempty"`
 	Access Access   `json:"access,omitempty" enum:"public,private" doc:"With private, the URL also needs a token or sign-in of the box's team"`
 	Host   HostMode `json:"host,omitempty" enum:"local,preserve" doc:"With preserve, the app sees its public host and origin instead of localhost"`
+
+	Clearance string `json:"-"`
 }
 
 var (
@@ -81,6 +92,9 @@ var (
 func (r *Record) declare(d Declaration) (Service, error) {
 	if d.Web == nil && d.Name == "" {
 		d.Web = new(true)
+	}
+	if d.Port == wire.ProxyPort {
+		return Service{}, problem.Invalid.New("Choose another port.", "port: %d is the box's proxy, its way out to the network", d.Port)
 	}
 	onDemand := "web-" + strconv.Itoa(d.Port)
 	if existing, ok := r.serviceOn(d.Port); ok {
@@ -103,6 +117,7 @@ func (r *Record) declare(d Declaration) (Service, error) {
 	s := &r.Services[i]
 	s.Port, s.Access, s.Host = d.Port, cmp.Or(d.Access, s.Access), cmp.Or(d.Host, s.Host)
 	s.Cmd, s.Cwd = *cmp.Or(d.Cmd, &s.Cmd), *cmp.Or(d.Cwd, &s.Cwd)
+	s.Clearance = cmp.Or(d.Clearance, s.Clearance)
 	if d.Web != nil && !*d.Web {
 		s.Key = ""
 	} else if d.Web != nil && !s.Web() {
@@ -110,7 +125,7 @@ func (r *Record) declare(d Declaration) (Service, error) {
 	}
 	size := 0
 	for _, other := range r.Services {
-		size += len(other.Cmd)
+		size += len(other.Cmd) + len(other.Clearance)
 	}
 	if size > maxServiceScripts {
 		return Service{}, problem.Invalid.New("Put long text in a file, and upload that.", "cmd: a box's services may have %d bytes of it together", maxServiceScripts)

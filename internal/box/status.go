@@ -22,6 +22,7 @@ type Status struct {
 	Ports           []int             `json:"ports" doc:"The TCP ports that are listening in the box"`
 	Expose          Expose            `json:"expose"`
 	Limits          Limits            `json:"limits" doc:"Only those that are in force"`
+	SpawnCheck      bool              `json:"spawnCheck" doc:"Whether the policies judge each program that starts in it, and not only the text of commands"`
 	CreatedAt       time.Time         `json:"createdAt"`
 	LastUsedAt      time.Time         `json:"lastUsedAt"`
 	Freeze          FreezeStatus      `json:"freeze"`
@@ -69,6 +70,7 @@ func (b *Box) Status() Status {
 		Services:   []ServiceStatus{},
 		Ports:      []int{},
 		Expose:     record.Expose,
+		SpawnCheck: b.ChecksSpawns(),
 		CreatedAt:  record.CreatedAt.UTC(),
 		LastUsedAt: time.Unix(0, b.lastUsedAt.Load()).UTC(),
 		Freeze:     FreezeStatus{BlockedBy: []string{}},

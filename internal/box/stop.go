@@ -53,7 +53,9 @@ func (b *Box) markStopped(reason string, allowed func() error) error {
 	}
 	if err == nil {
 		b.log.Info("box stopped", "reason", reason)
-		b.fleet.OnStop(b)
+		for _, tell := range b.fleet.OnStop {
+			tell(b)
+		}
 	}
 	return err
 }

@@ -19,8 +19,15 @@ const (
 
 // survey is what the gateway has learnt by looking into a box, which is not use of it.
 type survey struct {
-	ports   atomic.Pointer[[]int]
-	reading atomic.Pointer[cpuReading]
+	ports        atomic.Pointer[[]int]
+	reading      atomic.Pointer[cpuReading]
+	checksSpawns atomic.Pointer[bool] // nil unless the box has a daemon
+}
+
+// forgetSurvey is for a box whose processes are gone.
+func (s *survey) forgetSurvey() {
+	s.ports.Store(nil)
+	s.checksSpawns.Store(nil)
 }
 
 type cpuReading struct {

@@ -111,7 +111,7 @@ func (b *Box) openTransfer(ctx context.Context, op wire.Op[wire.FilePath, wire.F
 	}
 	ctx, cancel := lease.link.bound(ctx, transferTimeout)
 	done = func() { cancel(); lease.End() } // the stream closes with its context
-	if stream, err = op.Open(ctx, lease.link.session, wire.FilePath{Path: path}); err != nil {
+	if stream, err = op.Open(ctx, lease.link.session, wire.FilePath{Path: Abs(path)}); err != nil {
 		done()
 		return nil, nil, b.explain(err)
 	}

@@ -50,6 +50,7 @@ type Activity struct {
 	LastUsedAt int64         `json:"lastUsedAt"`
 	Frozen     bool          `json:"frozen,omitempty"`
 	Ports      []int         `json:"ports,omitempty"`
+	SpawnCheck bool          `json:"spawnCheck,omitempty"`
 }
 
 // A Lease keeps a box awake until it ends.
@@ -147,12 +148,13 @@ func (b *Box) awaitQuiet(deadline time.Time) {
 }
 
 func (b *Box) activity() Activity {
-	return Activity{time.Duration(b.lastUsed.Load()), b.lastUsedAt.Load(), b.State() != Ready, b.knownPorts()}
+	return Activity{time.Duration(b.lastUsed.Load()), b.lastUsedAt.Load(), b.State() != Ready, b.knownPorts(), b.ChecksSpawns()}
 }
 
 func (b *Box) restoreActivity(a Activity) {
 	b.saved = a
 	b.ports.Store(&a.Ports)
+	b.checksSpawns.Store(&a.SpawnCheck)
 	b.lastUsed.Store(int64(a.LastUsed))
 	b.lastUsedAt.Store(a.LastUsedAt)
 }

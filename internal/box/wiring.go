@@ -11,10 +11,15 @@ import (
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
-// Preview returns the service as d would leave it, and changes nothing.
-func (b *Box) Preview(d Declaration) (Service, error) {
-	scratch := Record{Services: slices.Clone(b.record.Load().Services)}
-	return scratch.declare(d)
+// Preview returns the service as it is and as d would leave it, and changes nothing.
+func (b *Box) Preview(d Declaration) (before, after Service, err error) {
+	record := b.record.Load()
+	scratch := Record{Services: slices.Clone(record.Services)}
+	after, err = scratch.declare(d)
+	if i := record.indexOfService(after.Name); i >= 0 {
+		before = record.Services[i]
+	}
+	return before, after, err
 }
 
 // Declare makes or changes a service, and starts its command.
@@ -109,7 +114,10 @@ func (b *Box) supervise(ctx context.Context, l *link) error {
 	if l.told != nil && slices.Equal(l.told.Services, record.Services) {
 		return nil
 	}
-	want := wire.Supervised{Env: b.environment(nil), Services: record.commands()}
+	want := wire.Supervised{Env: b.environment(nil), Services: record.commands(), Clearances: map[string]string{}}
+	for _, s := range record.Services {
+		want.Clearances[s.execID()] = s.Clearance
+	}
 	if _, err := call(ctx, l, wire.Supervise, want); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
@@ -33,12 +34,14 @@ type Daemon struct {
 	Config
 	processes *processTable
 	services  *supervisor
+	lineages  lineages
 	mux       wire.Mux
+	session   atomic.Pointer[wire.Session] // nil while the gateway is away
 }
 
 // New returns a daemon that is not yet connected.
 func New(cfg Config) *Daemon {
-	d := &Daemon{Config: cfg, processes: newProcessTable(), mux: wire.Mux{}}
+	d := &Daemon{Config: cfg, processes: newProcessTable(), lineages: lineages{numbers: map[string]Tag{}}, mux: wire.Mux{}}
 	d.services = &supervisor{start: d.launchService, forget: d.processes.forget, running: map[string]*service{}}
 	wire.Start.Handle(d.mux, d.start)
 	wire.Inspect.Handle(d.mux, d.inspect)
@@ -50,6 +53,7 @@ func New(cfg Config) *Daemon {
 	wire.Socket.Handle(d.mux, passSocket)
 	wire.Listening.Handle(d.mux, func(*wire.Stream, wire.None) ([]int, error) { return cfg.Host.Listening() })
 	wire.JobTime.Handle(d.mux, func(*wire.Stream, wire.None) (time.Duration, error) { return cfg.Host.CPUTime(d.services.pids()) })
+	wire.Blame.Handle(d.mux, d.blame)
 	wire.Suspend.Handle(d.mux, plain(cfg.Host.Suspend))
 	wire.Resume.Handle(d.mux, plain(cfg.Host.Resume))
 	return d
@@ -97,6 +101,8 @@ func (d *Daemon) serve(ctx context.Context, session wire.Session) (greeted bool,
 	}); err != nil {
 		return false, err
 	}
+	d.session.Store(&session)
+	defer d.session.Store(nil)
 	return true, d.mux.Serve(session, maxCalls)
 }
 

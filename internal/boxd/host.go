@@ -12,7 +12,7 @@ type Host interface {
 	// The channel gets its status when it ends.
 	Spawn(program Program, stdout, stderr *os.File) (pid int, exited <-chan syscall.WaitStatus, err error)
 	// KillTree ends a spawned process and everything that it started.
-	KillTree(pid int)
+	KillTree(pid int, tag Tag)
 	// Suspend stops every process, and holds back new ones, until Resume.
 	// Calling either twice is harmless.
 	Suspend() error
@@ -20,6 +20,9 @@ type Host interface {
 	Suspended() bool
 	// Listening returns the TCP ports that are open, in order.
 	Listening() ([]int, error)
+	// TagAt returns the tag of a process that has connected from a TCP port, or zero.
+	TagAt(port int) Tag
+
 	// CPUTime returns a running total of the processor time used, except by
 	// the given processes and all that they started.
 	CPUTime(except []int) (time.Duration, error)
@@ -31,4 +34,5 @@ type Program struct {
 	Args []string
 	Env  []string
 	Dir  string
+	Tag  Tag
 }

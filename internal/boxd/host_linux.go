@@ -18,6 +18,7 @@ const spawnTimeout = 5 * time.Second
 // namespace: every process that it can see is the box's, and it reaps them all.
 type namespaceHost struct {
 	spawnerArgs []string
+	guard       func(listener) // serves each spawner's listener; nil if spawns are not checked
 
 	suspension
 	cpuMeter
@@ -28,8 +29,9 @@ type namespaceHost struct {
 	children   map[int]chan<- syscall.WaitStatus
 }
 
-func newNamespaceHost(spawnerArgs []string) *namespaceHost {
-	h := &namespaceHost{spawnerArgs: spawnerArgs, children: map[int]chan<- syscall.WaitStatus{}}
+// start begins to reap, and starts the spawner.
+func (h *namespaceHost) start() {
+	h.children = map[int]chan<- syscall.WaitStatus{}
 	exits := make(chan os.Signal, 1)
 	signal.Notify(exits, syscall.SIGCHLD)
 	go func() {
@@ -40,7 +42,6 @@ func newNamespaceHost(spawnerArgs []string) *namespaceHost {
 			h.reap()
 		}
 	}()
-	return h
 }
 
 func (h *namespaceHost) reap() {
@@ -73,8 +74,7 @@ func (h *namespaceHost) Spawn(program Program, stdout, stderr *os.File) (int, <-
 	}
 	result, err := h.askSpawner(program, stdout, stderr)
 	if err != nil {
-		_ = syscall.Kill(h.spawnerPID, syscall.SIGKILL)
-		h.forgetSpawner()
+		h.killSpawner()
 		return 0, nil, fmt.Errorf("the spawner did not answer: %w", err)
 	}
 	if result.Errno != 0 {
@@ -88,6 +88,11 @@ func (h *namespaceHost) Spawn(program Program, stdout, stderr *os.File) (int, <-
 func (h *namespaceHost) askSpawner(program Program, stdout, stderr *os.File) (result spawnResult, err error) {
 	_ = syscall.Kill(h.spawnerPID, syscall.SIGCONT) // a command may have stopped it
 	_ = h.spawner.SetDeadline(time.Now().Add(spawnTimeout))
+	// The program inherits the tag. Only the check of spawns cannot do without it.
+	if err := setTag(h.spawnerPID, program.Tag|launching); err != nil && h.guard != nil {
+		return result, err
+	}
+	defer setTag(h.spawnerPID, 0) //nolint:errcheck // as above
 	if err := errors.Join(h.spawner.Send(program), h.spawner.SendFile(stdout), h.spawner.SendFile(stderr)); err != nil {
 		return result, err
 	}
@@ -111,15 +116,35 @@ func (h *namespaceHost) ensureSpawner() error {
 	defer null.Close()
 	h.spawnerPID, err = syscall.ForkExec("/proc/self/exe", h.spawnerArgs, &syscall.ProcAttr{
 		Dir:   "/",
-		Env:   []string{"GOMAXPROCS=1", EnvProcesses + "=" + os.Getenv(EnvProcesses)},
+		Env:   []string{"GOMAXPROCS=1", EnvProcesses + "=" + os.Getenv(EnvProcesses), EnvSpawnFilter + "=" + os.Getenv(EnvSpawnFilter)},
 		Files: []uintptr{null.Fd(), null.Fd(), null.Fd(), spawnerFD: far.Fd()},
 	})
 	if err != nil {
 		near.Close()
 		return err
 	}
+	far.Close() // or the spawner's end would go unnoticed
 	h.spawner = wire.NewStream(near)
+	return h.guardSpawner()
+}
+
+func (h *namespaceHost) guardSpawner() error {
+	if h.guard == nil {
+		return nil
+	}
+	_ = h.spawner.SetDeadline(time.Now().Add(spawnTimeout))
+	calls, err := h.spawner.ReceiveFile()
+	if err != nil {
+		h.killSpawner()
+		return fmt.Errorf("it could not put a filter on execve: %w", err)
+	}
+	go h.guard(newListener(calls))
 	return nil
+}
+
+func (h *namespaceHost) killSpawner() {
+	_ = syscall.Kill(h.spawnerPID, syscall.SIGKILL)
+	h.forgetSpawner()
 }
 
 func (h *namespaceHost) forgetSpawner() {

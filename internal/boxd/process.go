@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,12 +21,16 @@ const shell = "/bin/bash"
 // gateway, that started it.
 type process struct {
 	id             string
+	tag            Tag
 	pid            int
 	host           Host // nil if it could not be started
 	stdout, stderr *capture
 	done           chan struct{}
 	status         syscall.WaitStatus // set before done is closed
 	timedOut       bool               // likewise
+
+	mu      sync.Mutex // guards denials
+	denials []wire.Denial
 }
 
 func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
@@ -57,15 +62,19 @@ func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
 	defer stderrPipe.Close()
 
 	program := Program{Path: shell, Args: []string{"bash", "-c", "--", cmd.Script}, Env: overlay(d.Env, cmd.Env), Dir: dir}
+	program.Tag = d.lineages.tag(d.processes.nextTag(), wire.Lineage{Clearance: cmd.Clearance})
+	p := &process{id: id, tag: program.Tag, host: d.Host, stdout: stdout, stderr: stderr, done: make(chan struct{})}
+	d.processes.add(p) // first, since it may be blamed as soon as it runs
 	pid, exited, err := d.Host.Spawn(program, stdoutPipe, stderrPipe)
+	if p.pid = pid; err != nil {
+		d.processes.forget(id)
+	}
 	if errors.Is(err, syscall.EAGAIN) {
 		return nil, wire.Exhausted.Errorf("the box is at its limit of processes")
 	}
 	if err != nil {
 		return nil, err
 	}
-	p := &process{id: id, pid: pid, host: d.Host, stdout: stdout, stderr: stderr, done: make(chan struct{})}
-	d.processes.add(p)
 	go p.watch(exited, cmd.Timeout)
 	return p, nil
 }
@@ -85,7 +94,7 @@ func (d *Daemon) launchService(id string, cmd wire.Command) *process {
 
 func (p *process) killTree() {
 	if p.host != nil {
-		p.host.KillTree(p.pid)
+		p.host.KillTree(p.pid, p.tag)
 	}
 }
 
@@ -135,6 +144,21 @@ func (p *process) await(exited <-chan syscall.WaitStatus, timeout time.Duration)
 	return 0, false
 }
 
+// blame counts a denial, and drops a new one if the list is full.
+func (p *process) blame(denial wire.Denial) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := range p.denials {
+		if denial.Count = p.denials[i].Count; denial == p.denials[i] {
+			p.denials[i].Count++
+			return
+		}
+	}
+	if denial.Count = 1; len(p.denials) < wire.MaxDenials {
+		p.denials = append(p.denials, denial)
+	}
+}
+
 func (p *process) state() wire.Process {
 	state := wire.Process{ID: p.id}
 	select {
@@ -149,6 +173,9 @@ func (p *process) state() wire.Process {
 		state.Running = true
 	}
 	state.StdoutSize, state.StderrSize = p.stdout.log.Size(), p.stderr.log.Size()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	state.Denials = slices.Clone(p.denials)
 	return state
 }
 

@@ -19,10 +19,11 @@ const (
 
 // processTable knows the running commands, the latest that ended, and each service's latest run.
 type processTable struct {
-	mu     sync.Mutex // guards all below
-	lastID int64
-	byID   map[string]*process
-	ended  []endedProcess // oldest first
+	mu      sync.Mutex // guards all below
+	lastID  int64
+	lastTag Tag
+	byID    map[string]*process
+	ended   []endedProcess // oldest first
 }
 
 type endedProcess struct {
@@ -40,6 +41,24 @@ func (t *processTable) nextID() string {
 	defer t.mu.Unlock()
 	t.lastID++
 	return strconv.FormatInt(t.lastID, 36)
+}
+
+func (t *processTable) nextTag() Tag {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.lastTag += 1 << lineageBits
+	return t.lastTag
+}
+
+// blame adds a denial to the command that a tag belongs to, if that is still known.
+func (t *processTable) blame(tag Tag, denial wire.Denial) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, p := range t.byID {
+		if p.tag != 0 && p.tag.command() == tag.command() {
+			p.blame(denial)
+		}
+	}
 }
 
 // add puts p in place of any process with its id, as a service's earlier run has.

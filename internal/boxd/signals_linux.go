@@ -54,16 +54,17 @@ func (s *suspension) Suspended() bool {
 	return s.suspended
 }
 
-// KillTree ends the session that pid leads, and all that descends from its
-// members. They are stopped first, so that none can slip away by forking.
-func (*namespaceHost) KillTree(pid int) {
+// KillTree ends the processes that have the command's tag, the session that pid
+// leads, and all that descends from its members. They are stopped first, so that none can slip away by forking.
+func (*namespaceHost) KillTree(pid int, tag Tag) {
 	var members []int
 	inTree := inTrees(pid)
 	_, _ = stopAll(func(p procfs.ProcStat) bool {
-		if inTree(p) {
+		member := inTree(p) || tagOf(p.PID).command() == tag.command()
+		if member {
 			members = append(members, p.PID)
 		}
-		return inTree(p)
+		return member
 	})
 	for _, member := range append(members, -pid) {
 		_ = syscall.Kill(member, syscall.SIGKILL)

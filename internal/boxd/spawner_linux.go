@@ -1,6 +1,7 @@
 package boxd
 
 import (
+	"encoding/json"
 	"errors"
 	"io"
 	"net"
@@ -13,6 +14,9 @@ import (
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 )
+
+// SpawnerPart is the argument that makes the boxd executable call [Spawner].
+const SpawnerPart = "spawner"
 
 // spawnerFD is the spawner's connection to boxd.
 const spawnerFD = 3
@@ -47,13 +51,35 @@ func Spawner() error {
 		return err
 	}
 	inherited.Close()
-	for stream := wire.NewStream(conn); ; {
+	stream := wire.NewStream(conn)
+	if err := filterSpawns(stream); err != nil {
+		return err
+	}
+	for {
 		if err := spawnNext(stream); errors.Is(err, io.ErrUnexpectedEOF) {
 			return nil
 		} else if err != nil {
 			return err
 		}
 	}
+}
+
+// filterSpawns hands boxd every execve of this process's descendants, if the runtime asks for that.
+func filterSpawns(boxd *wire.Stream) error {
+	encoded := os.Getenv(EnvSpawnFilter)
+	if encoded == "" {
+		return nil
+	}
+	var filter []unix.SockFilter
+	if err := json.Unmarshal([]byte(encoded), &filter); err != nil {
+		return err
+	}
+	calls, err := installFilter(filter)
+	if err != nil {
+		return err
+	}
+	defer calls.Close()
+	return boxd.SendFile(calls)
 }
 
 func lowerLimit(resource int, limit uint64) error {

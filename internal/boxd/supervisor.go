@@ -21,7 +21,7 @@ const (
 type supervisor struct {
 	start  func(id string, cmd wire.Command) *process
 	forget func(id string)
-	env    atomic.Pointer[map[string]string]
+	latest atomic.Pointer[wire.Supervised]
 
 	mu      sync.Mutex // guards running
 	running map[string]*service
@@ -39,7 +39,7 @@ type service struct {
 func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.env.Store(&want.Env)
+	s.latest.Store(&want)
 	for id, svc := range s.running {
 		if want.Services[id] != svc.Service {
 			close(svc.stop)
@@ -58,10 +58,10 @@ func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None,
 }
 
 func (s *supervisor) run(id string, svc *service) *process {
-	env := map[string]string{}
-	maps.Copy(env, *s.env.Load())
+	env, latest := map[string]string{}, s.latest.Load()
+	maps.Copy(env, latest.Env)
 	env["PORT"] = strconv.Itoa(svc.Port)
-	return s.start(id, wire.Command{Script: svc.Script, Dir: svc.Dir, Env: env})
+	return s.start(id, wire.Command{Script: svc.Script, Dir: svc.Dir, Env: env, Clearance: latest.Clearances[id]})
 }
 
 func (s *supervisor) pids() (pids []int) {

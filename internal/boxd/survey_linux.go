@@ -2,10 +2,13 @@ package boxd
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -14,26 +17,47 @@ import (
 // clockTick is the unit of the times in /proc on every architecture that Go supports.
 const clockTick = 10 * time.Millisecond
 
-// Listening returns the TCP ports that are open in the box's network namespace.
-func (*namespaceHost) Listening() ([]int, error) {
+// sockets returns the TCP sockets of the box's network namespace.
+func sockets() (all procfs.NetTCP, err error) {
 	proc, err := procfs.NewDefaultFS()
 	if err != nil {
 		return nil, err
 	}
-	var ports []int
 	for _, table := range []func() (procfs.NetTCP, error){proc.NetTCP, proc.NetTCP6} { //nolint:staticcheck // netlink would add a library to every box
 		sockets, err := table()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) { // a kernel may lack IPv6
 			return nil, err
 		}
-		for _, socket := range sockets {
-			if socket.St == unix.BPF_TCP_LISTEN {
-				ports = append(ports, int(socket.LocalPort))
-			}
+		all = append(all, sockets...)
+	}
+	return all, nil
+}
+
+func (*namespaceHost) Listening() (ports []int, err error) {
+	all, err := sockets()
+	for _, socket := range all {
+		if socket.St == unix.BPF_TCP_LISTEN && socket.LocalPort != wire.ProxyPort {
+			ports = append(ports, int(socket.LocalPort))
 		}
 	}
 	slices.Sort(ports)
-	return slices.Compact(ports), nil
+	return slices.Compact(ports), err
+}
+
+func (*namespaceHost) TagAt(port int) Tag {
+	all, _ := sockets()
+	processes, _ := procfs.AllProcs()
+	for _, socket := range all {
+		if socket.LocalPort != uint64(port) || socket.RemPort != wire.ProxyPort || socket.Inode == 0 {
+			continue
+		}
+		for _, p := range slices.Backward(processes) { // the newest are the likeliest
+			if files, _ := p.FileDescriptorTargets(); slices.Contains(files, fmt.Sprintf("socket:[%d]", socket.Inode)) {
+				return tagOf(p.PID)
+			}
+		}
+	}
+	return 0
 }
 
 // A cpuMeter adds up the processor time of processes that come and go.

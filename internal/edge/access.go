@@ -26,9 +26,11 @@ func (e *Edge) admit(v *visit) (admitted bool) {
 	}
 	who, err := e.tokens.Authenticate(cmp.Or(v.r.Header.Get(tokenHeader), auth.Bearer(v.r.Header.Get("Authorization"))))
 	if err == nil && who.Team == team {
+		v.who = who
 		return true
 	}
 	if who, ok := e.tokens.SignedIn(v.r, origin); ok && who.Team == team && !v.fromForeignPage() {
+		v.who = who
 		return true
 	}
 	e.signIn.Ask(v.w, v.r, v.route, problem.Unauthenticated.New(

@@ -12,6 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/policies/abi"
+
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/problem"
@@ -29,6 +32,7 @@ const (
 type Edge struct {
 	fleet    *box.Fleet
 	tokens   *auth.Tokens
+	guard    *guard.Guard
 	signIn   *web.SignIn
 	share    http.Handler
 	log      *slog.Logger
@@ -37,8 +41,8 @@ type Edge struct {
 }
 
 // New returns the edge of a fleet that has not started. share serves the review pages.
-func New(fleet *box.Fleet, tokens *auth.Tokens, signIn *web.SignIn, share http.Handler, log *slog.Logger) *Edge {
-	e := &Edge{fleet: fleet, tokens: tokens, signIn: signIn, share: share, log: log}
+func New(fleet *box.Fleet, tokens *auth.Tokens, g *guard.Guard, signIn *web.SignIn, share http.Handler, log *slog.Logger) *Edge {
+	e := &Edge{fleet: fleet, tokens: tokens, guard: g, signIn: signIn, share: share, log: log}
 	e.monitors.Store(&Monitors{})
 	fleet.OnSleep = func(route *box.Route) {
 		if p, ok := e.pools.Load(route); ok {
@@ -73,7 +77,9 @@ type visit struct {
 	domain box.Domain
 	tokens *auth.Tokens
 	Client
-	passive bool // it neither wakes the box nor keeps it awake
+	who     auth.Identity // of a private service's visitor
+	set     []abi.Header  // by the policies
+	passive bool          // it neither wakes the box nor keeps it awake
 	lease   box.Lease
 }
 
@@ -120,6 +126,9 @@ func (e *Edge) proxy(v visit) error {
 		return nil
 	}
 	if err := v.check(); err != nil {
+		return err
+	}
+	if err := e.judge(&v); err != nil {
 		return err
 	}
 	if _, probing := v.r.Header[web.ProbeHeader]; probing {

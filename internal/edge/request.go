@@ -73,7 +73,7 @@ func (x *exchange) appendRequestHead(head []byte) []byte {
 
 	connection := r.Header["Connection"]
 	for name, values := range r.Header {
-		if hopByHop(name, connection) || forwarding(name) || name == "Content-Length" || name == "Host" {
+		if hopByHop(name, connection) || forwarding(name) || name == "Content-Length" || name == "Host" || x.overridden(name) {
 			continue
 		}
 		for _, value := range values {
@@ -82,7 +82,7 @@ func (x *exchange) appendRequestHead(head []byte) []byte {
 			}
 		}
 	}
-	head = appendField(head, "Via", via[min(r.ProtoMajor, len(via)-1)])
+	head = appendField(x.appendSetFields(head), "Via", via[min(r.ProtoMajor, len(via)-1)])
 	if x.upgrade != "" {
 		head = appendField(appendField(head, "Connection", "Upgrade"), "Upgrade", x.upgrade)
 	}

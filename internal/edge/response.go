@@ -66,6 +66,7 @@ func (x *exchange) writeHead() {
 	if x.route.Kind == box.FrameRoute {
 		x.allowFraming(h)
 	}
+	x.setResponseHeaders()
 	x.upload.closeIfPending()
 	x.w.WriteHeader(x.response.StatusCode)
 }

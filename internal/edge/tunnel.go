@@ -37,6 +37,7 @@ func (x *exchange) tunnel() error {
 		return problem.NoAnswer.New("Look at the server in the box.", "the server on port %d switched to a protocol that was not asked for", x.route.Port)
 	}
 	x.copyFields(x.response.Header, "")
+	x.setResponseHeaders()
 	x.w.Header().Set("Connection", "Upgrade")
 	x.w.Header().Set("Upgrade", agreed)
 	x.w.WriteHeader(http.StatusSwitchingProtocols)

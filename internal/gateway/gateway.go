@@ -8,6 +8,9 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"time"
+
+	"github.com/boxgate/boxgate/internal/egress"
 
 	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/auth"
@@ -25,7 +28,9 @@ type Settings struct {
 	Boxes      box.Settings
 	APIOrigin  string
 	AdminToken string
-	Policies   []guard.Policy
+	Guard      guard.Config
+	KeepAudit  time.Duration
+	Egress     egress.Settings
 	Monitors   edge.Monitors
 }
 
@@ -35,10 +40,13 @@ type Gateway struct {
 	SignIn *web.SignIn
 	Edge   *edge.Edge
 
-	parts         api.Gateway
-	store         *storage.Store
-	stopListening func() error
-	quiesce       func() int
+	parts           api.Gateway
+	store           *storage.Store
+	egress          *egress.Proxy
+	configured      chan struct{} // closed once there are policies to judge by
+	firstConfigured func()
+	stopListening   func() error
+	quiesce         func() int
 }
 
 // StoreDir returns where a data directory has its store.
@@ -46,7 +54,8 @@ func StoreDir(dataDir string) string { return filepath.Join(dataDir, "store") }
 
 // Open takes over a data directory, and picks up the boxes that are still running.
 func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err error) {
-	g := &Gateway{parts: api.Gateway{Guard: &guard.Guard{}, Log: log}}
+	g := &Gateway{parts: api.Gateway{Log: log}, configured: make(chan struct{})}
+	g.firstConfigured = sync.OnceFunc(func() { close(g.configured) })
 	if g.store, err = storage.Open(StoreDir(dataDir), log); err != nil {
 		return nil, err
 	}
@@ -69,14 +78,19 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	if parts.Desk, err = review.Load(g.store, parts.Fleet, log); err != nil {
 		return nil, err
 	}
+	if err := g.openGuard(log); err != nil {
+		return nil, err
+	}
 	g.REST = api.NewREST(parts)
 	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
-	g.Edge = edge.New(parts.Fleet, parts.Tokens, g.SignIn, web.NewShare(parts.Desk, log), log)
+	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, log), log)
 	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
+		parts.Audit.Close()
 		return nil, err
 	}
 	g.quiesce = sync.OnceValue(func() int {
 		defer g.stopListening() //nolint:errcheck // nothing more can be done about it
+		defer parts.Guard.Shut()
 		return parts.Fleet.Close()
 	})
 	parts.Fleet.Start()
@@ -87,9 +101,12 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 func (g *Gateway) Configure(s Settings) {
 	g.parts.Fleet.Configure(s.Boxes)
 	g.parts.Tokens.SetOperator(s.AdminToken)
-	g.parts.Guard.SetPolicies(s.Policies)
+	g.parts.Audit.KeepFor(s.KeepAudit)
+	g.parts.Guard.Configure(s.Guard)
+	g.egress.Configure(s.Egress)
 	g.SignIn.SetAPIOrigin(s.APIOrigin)
 	g.Edge.SetMonitors(s.Monitors)
+	g.firstConfigured()
 }
 
 // StopBoxes stops every box, and returns how many had not stopped already.
@@ -110,5 +127,6 @@ func (g *Gateway) Quiesce() int { return g.quiesce() }
 // Close quiesces the gateway, and releases its data directory.
 func (g *Gateway) Close() error {
 	g.Quiesce()
+	g.parts.Audit.Close()
 	return g.store.Close()
 }

@@ -10,11 +10,26 @@ import (
 
 // A command is a program or builtin that a script can run.
 type command struct {
-	argv   []abi.Word
-	dir    string    // empty if unknown
-	parent string    // the wrapper or shell that starts it, if the text shows one
-	stdin  *abi.Word // nil if unknown
+	id      int // counts from 1, in the order of finding
+	argv    []abi.Word
+	dir     string    // empty if unknown
+	parent  parent    // the wrapper or shell that starts it, if the text shows one
+	stdin   *abi.Word // nil if unknown
+	inShell bool      // the shell itself runs it, so it can be a builtin and change the directory
+	builtin bool      // or a function
 }
+
+type parent struct {
+	id      int
+	program string
+}
+
+func (c command) asParent() parent { return parent{c.id, c.program()} }
+
+// builtins are bash's.
+var builtins = names(`. : [ alias bg bind break builtin caller cd command compgen complete compopt continue declare dirs disown
+	echo enable eval exec exit export false fc fg getopts hash help history jobs kill let local logout mapfile popd printf pushd pwd
+	read readarray readonly return set shift shopt source suspend test times trap true type typeset ulimit umask unalias unset wait`)
 
 // program returns what the command runs, or "" if the text does not tell.
 func (c command) program() string {
@@ -43,10 +58,11 @@ func (c command) output() *abi.Word {
 
 // child returns a command that c starts.
 func (c command) child(argv []abi.Word) command {
-	return command{argv: argv, dir: c.dir, parent: c.program(), stdin: c.stdin}
+	return command{argv: argv, dir: c.dir, parent: c.asParent(), stdin: c.stdin}
 }
 
-func (f *finder) record(c command) {
+// record returns the command with its id.
+func (f *finder) record(c command) command {
 	size := len(c.argv)
 	for _, word := range c.argv {
 		size += len(word.Text)
@@ -54,21 +70,21 @@ func (f *finder) record(c command) {
 	if len(f.commands) == maxCommands {
 		f.fail(errTooMany)
 	}
-	if f.spend(size) {
+	if c.id = len(f.commands) + 1; f.spend(size) {
 		f.commands = append(f.commands, c)
 	}
+	return c
 }
 
-// run records a command and searches what it starts in turn. inShell says that
-// the shell itself runs it, so that it can change the directory.
-func (f *finder) run(c command, inShell bool) {
+// run records a command and searches what it starts in turn.
+func (f *finder) run(c command) {
 	if len(c.argv) == 0 {
 		return
 	}
-	if f.record(c); f.err != nil {
+	if c = f.record(c); f.err != nil {
 		return
 	}
-	if inShell {
+	if c.inShell {
 		f.follow(c)
 	}
 	switch name, args := path.Base(c.argv[0].Text), c.argv[1:]; name {
@@ -76,16 +92,16 @@ func (f *finder) run(c command, inShell bool) {
 		f.shell(c, name)
 	case "eval":
 		_, operands := splitOptions(args, nil)
-		f.script(joinWords(operands), name)
+		f.script(joinWords(operands), c.asParent())
 	case "trap":
 		if options, operands := splitOptions(args, nil); len(options) == 0 && len(operands) > 1 && operands[0].Text != "-" {
-			f.later(func() { f.script(operands[0], name) })
+			f.later(func() { f.script(operands[0], c.asParent()) })
 		}
 	case "find":
 		f.findActions(c)
 	default:
 		if w, args, ok := wrapperFor(name, args); ok {
-			f.nested(func() { f.unwrap(c, w, args, inShell) })
+			f.nested(func() { f.unwrap(c, w, args) })
 		}
 	}
 }
@@ -94,7 +110,7 @@ func (f *finder) run(c command, inShell bool) {
 func (f *finder) childScript(c command, source abi.Word) {
 	defer f.returnTo(f.dir)
 	f.dir = c.dir
-	f.script(source, c.program())
+	f.script(source, c.asParent())
 }
 
 var shellValued = []string{"--rcfile", "--init-file"}
@@ -144,7 +160,7 @@ func (f *finder) findActions(c command) {
 		if strings.HasSuffix(action, "dir") {
 			child.dir = ""
 		}
-		f.nested(func() { f.run(child, false) })
+		f.nested(func() { f.run(child) })
 		args = args[end:]
 	}
 }

@@ -36,13 +36,13 @@ func (f *finder) returnTo(dir string) { f.dir = dir }
 // follow applies a command's effect on the shell's directory. It takes a cd to succeed.
 func (f *finder) follow(c command) {
 	name := c.program()
-	if name != "cd" && name != "pushd" && name != "popd" && !f.movers[name] {
+	if name != "cd" && name != "pushd" && name != "popd" && !f.functions[name] {
 		return
 	}
 	f.moves++
 	f.dir = ""
 	options, operands := splitOptions(c.argv[1:], nil)
-	if f.movers[name] || name == "popd" || len(operands) != 1 || options.has("-n") {
+	if f.functions[name] || name == "popd" || len(operands) != 1 || options.has("-n") {
 		return
 	}
 	if target := operands[0]; target.Text != "-" && !strings.HasPrefix(target.Text, "+") { // those name earlier directories
@@ -71,10 +71,7 @@ func (f *finder) later(search func()) {
 func (f *finder) function(decl *syntax.FuncDecl) {
 	moves := f.moves
 	f.later(func() { f.within(decl) })
-	if f.moves != moves && decl.Name != nil {
-		if f.movers == nil {
-			f.movers = map[string]bool{}
-		}
-		f.movers[decl.Name.Value] = true
+	if decl.Name != nil {
+		f.functions[decl.Name.Value] = f.functions[decl.Name.Value] || f.moves != moves
 	}
 }

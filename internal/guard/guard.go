@@ -1,129 +1,101 @@
-// Package guard asks the operator's policies whether an action may go ahead.
+// Package guard makes one verdict on an action from the operator's rules and
+// policies and from people's approvals, and records it.
 package guard
 
 import (
 	"context"
-	"errors"
-	"slices"
+	"fmt"
+	"log/slog"
 	"sync"
-	"time"
+	"sync/atomic"
 
+	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 
-// maxJudgingTime bounds all the decisions of one check together.
-const maxJudgingTime = 5 * time.Second
-
-// A Policy judges the actions that it subscribes to.
-type Policy interface {
-	Name() string
-	Subscribes(abi.Action) bool
-	// Judge must not keep or change req. The text of its error is shown to the
-	// caller after the policy's name, as in "ran out of fuel".
-	Judge(ctx context.Context, req *abi.Request) (abi.Verdict, error)
+// A Subject is who acts, and in which box.
+type Subject struct {
+	Actor, Role, Team, Box string
+	// Unattended says that nobody waits for the action, so a prompt denies it at once.
+	Unattended bool
+	// Unborn says that the action is part of making the box, which a refusal prevents.
+	Unborn bool
 }
 
-// A Subject is who acts, and in which box.
-type Subject struct{ Actor, Role, Team, Box string }
+// A Recorder takes every verdict.
+type Recorder interface{ Record(audit.Verdict) }
 
-// A Guard joins its policies' verdicts into one. The zero value allows everything.
+// A Guard judges actions. It allows everything until it is configured.
 type Guard struct {
-	mu      sync.RWMutex // guards current, and orders joining it before waiting for it
-	current *generation
+	*Approvals
+	audit Recorder
+
+	joining sync.RWMutex // orders joining a generation before waiting for it
+	current atomic.Pointer[generation]
 }
 
 // A generation is the policies of one configuration, and the checks that use them.
 type generation struct {
-	policies []Policy
-	checks   sync.WaitGroup
+	Config
+	checks sync.WaitGroup
 }
 
-// SetPolicies replaces the policies. New checks use the new ones at once, and it
-// returns when no check uses the old ones.
-func (g *Guard) SetPolicies(policies []Policy) {
-	g.mu.Lock()
-	old := g.current
-	g.current = &generation{policies: slices.Clone(policies)}
-	g.mu.Unlock()
-	if old != nil {
-		old.checks.Wait()
-	}
-}
-
-// join returns the current generation with one more check counted, or nil if none
-// of its policies subscribes to the action.
-func (g *Guard) join(action abi.Action) *generation {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
-	if g.current == nil || !slices.ContainsFunc(g.current.policies, func(p Policy) bool { return p.Subscribes(action) }) {
-		return nil
-	}
-	g.current.checks.Add(1)
-	return g.current
-}
-
-// CheckCommand has the policies judge each command in a bash script that would
-// start in cwd. It returns a problem.PolicyDenied if any objects or fails, and a
-// problem.Invalid if the script cannot be read.
-func (g *Guard) CheckCommand(ctx context.Context, who Subject, script, cwd string) error {
-	gen := g.join(abi.ProcessSpawn)
-	if gen == nil {
-		return nil
-	}
-	defer gen.checks.Done()
-
-	commands, err := findCommands(script, cwd)
+// New returns a guard with the lasting answers that store has for the boxes that are alive.
+func New(store Store, recorder Recorder, alive map[string]bool, log *slog.Logger) (*Guard, error) {
+	approvals, err := loadApprovals(store, alive, log)
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("reading the approvals: %w", err)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, maxJudgingTime, errTooSlow)
-	defer cancel()
-
-	req := &abi.Request{
-		Action: abi.ProcessSpawn, Phase: abi.PhaseCommand,
-		Actor: who.Actor, Role: who.Role, Team: who.Team, Box: who.Box,
-	}
-	strictest := ruling{Verdict: abi.Verdict{Decision: abi.Allow}}
-	var judged command
-	for _, c := range commands {
-		req.Program, req.Argv, req.Cwd, req.Parent = c.program(), c.argv, c.dir, c.parent
-		r, err := gen.judge(ctx, req)
-		if err != nil {
-			return err
-		}
-		if r.Decision > strictest.Decision {
-			strictest, judged = r, c
-		}
-		if r.Decision == abi.Deny {
-			break
-		}
-	}
-	return strictest.refusal(judged)
+	g := &Guard{Approvals: approvals, audit: recorder}
+	g.current.Store(&generation{})
+	return g, nil
 }
 
-// judge returns the strictest ruling on one request, or why ctx ended first.
-func (gen *generation) judge(ctx context.Context, req *abi.Request) (ruling, error) {
-	strictest := ruling{Verdict: abi.Verdict{Decision: abi.Allow}}
-	for _, policy := range gen.policies {
-		if !policy.Subscribes(req.Action) {
-			continue
-		}
-		verdict, err := policy.Judge(ctx, req)
-		if ctx.Err() != nil {
-			return ruling{}, context.Cause(ctx)
-		}
-		if err == nil && (verdict.Decision < abi.Allow || verdict.Decision > abi.Deny) {
-			err = errors.New("gave no decision")
-		}
-		if err != nil {
-			verdict = abi.Verdict{Decision: abi.Deny, Reason: err.Error()}
-		}
-		if verdict.Decision > strictest.Decision {
-			strictest = ruling{Verdict: verdict, policy: policy.Name(), failed: err != nil}
-		}
-		if verdict.Decision == abi.Deny {
-			break
+// Configure replaces the policies. New checks use the new ones at once, and it
+// returns when no check uses the old ones.
+func (g *Guard) Configure(cfg Config) {
+	g.joining.Lock()
+	old := g.current.Swap(&generation{Config: cfg})
+	g.joining.Unlock()
+	old.checks.Wait()
+}
+
+// Config returns the configuration in force, which must not be changed.
+func (g *Guard) Config() *Config { return &g.current.Load().Config }
+
+// Watches reports whether any policy subscribes to an action. It takes no lock.
+func (g *Guard) Watches(action abi.Action) bool {
+	for _, policy := range g.Config().Policies {
+		if policy.Subscribes(action) {
+			return true
 		}
 	}
-	return strictest, nil
+	return false
+}
+
+// consult runs ask with policies that stay loaded meanwhile.
+func (g *Guard) consult(ask func(*Config) error) error {
+	g.joining.RLock()
+	gen := g.current.Load()
+	gen.checks.Add(1)
+	g.joining.RUnlock()
+	defer gen.checks.Done()
+	return ask(&gen.Config)
+}
+
+// Check judges any action but a spawn, and waits for an approval if it needs one. It
+// returns the headers that the policies set, or a [Refusal], or why ctx ended first.
+func (g *Guard) Check(ctx context.Context, who Subject, req *abi.Request) ([]abi.Header, error) {
+	if !g.Watches(req.Action) {
+		return nil, nil
+	}
+	h := hearing{who: who, action: req.Action, input: describe(req)}
+	err := g.consult(func(cfg *Config) error {
+		_, err := h.ask(ctx, cfg, req, nil)
+		return err
+	})
+	if err == nil {
+		err = g.conclude(ctx, &h)
+	}
+	return h.headers, err
 }

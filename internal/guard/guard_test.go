@@ -3,11 +3,15 @@ package guard
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"reflect"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/boxgate/boxgate/internal/audit"
 
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/policies/abi"
@@ -44,21 +48,47 @@ func watching(see func(*abi.Request)) Policy {
 	}}
 }
 
-func guardOf(policies ...Policy) *Guard {
-	var g Guard
-	g.SetPolicies(policies)
-	return &g
+// memory stands in for the store and the audit log.
+type memory struct {
+	mu       sync.Mutex
+	verdicts []audit.Verdict
 }
 
-func TestWithNoSubscriberNothingIsParsed(t *testing.T) {
-	for _, g := range []*Guard{{}, guardOf(), guardOf(fakePolicy{action: "other"})} {
-		allocs := testing.AllocsPerRun(10, func() {
-			if err := g.CheckCommand(t.Context(), Subject{}, "echo '", "/work"); err != nil {
-				t.Error(err)
-			}
-		})
-		if allocs > 0 {
+func (*memory) Answers() (map[string]map[string]Answer, error) { return nil, nil }
+func (*memory) PutAnswers(string, map[string]Answer) error     { return nil }
+
+func (m *memory) Record(v audit.Verdict) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.verdicts = append(m.verdicts[:min(len(m.verdicts), 100)], v)
+}
+
+func configOf(policies ...Policy) (cfg Config) {
+	for _, policy := range policies {
+		cfg.Policies = append(cfg.Policies, Installed{Policy: policy})
+	}
+	return cfg
+}
+
+func guardOf(policies ...Policy) *Guard {
+	g, _ := New(&memory{}, &memory{}, nil, slog.New(slog.DiscardHandler))
+	g.Configure(configOf(policies...))
+	return g
+}
+
+func check(ctx context.Context, g *Guard, who Subject, script string) error {
+	_, err := g.CheckCommand(ctx, who, Script{Text: script, Dir: "/work/"})
+	return err
+}
+
+func TestAnActionWithNoSubscriberCostsNothing(t *testing.T) {
+	for _, g := range []*Guard{guardOf(), guardOf(fakePolicy{action: "other"})} {
+		req := &abi.Request{Action: abi.HTTPRequest}
+		if allocs := testing.AllocsPerRun(10, func() { _, _ = g.Check(t.Context(), Subject{}, req) }); allocs > 0 {
 			t.Errorf("%v allocations", allocs)
+		}
+		if err := check(t.Context(), g, Subject{}, "echo '"); err != nil || len(g.audit.(*memory).verdicts) > 0 {
+			t.Errorf("it was parsed or recorded: %v", err)
 		}
 	}
 }
@@ -67,18 +97,18 @@ func TestTheStrictestVerdictWins(t *testing.T) {
 	g := guardOf(fakePolicy{action: "other"}, answering("ask", abi.Prompt, nil), answering("deny", abi.Deny, nil),
 		answering("fail", abi.Allow, errors.New("ran out of fuel")), answering("mute", 0, nil))
 	for script, want := range map[string]string{
-		"ls; ask me; ls":   `policy ask.wasm asked for an approval of "ask me", which this gateway cannot give: because`,
+		"ls; ask me; ls":   `policy ask.wasm denied "ask me": it needs an approval, and nobody attends this action (because)`,
 		"ask; sudo deny a": `policy deny.wasm denied "deny a": because`,
 		"ask; fail":        `policy fail.wasm could not judge "fail", which denies it: ran out of fuel`,
 		"mute":             `policy mute.wasm could not judge "mute", which denies it: gave no decision`,
 
 		"deny " + strings.Repeat("é", 500): `policy deny.wasm denied "deny ` + strings.Repeat("é", 97) + `…": because`,
 	} {
-		if err := g.CheckCommand(t.Context(), Subject{}, script, "/work"); !problem.Is(err, problem.PolicyDenied) || err.Error() != want {
+		if err := check(t.Context(), g, Subject{Unattended: true}, script); !problem.Is(err, problem.PolicyDenied) || err.Error() != want {
 			t.Errorf("%s:\n got %v\nwant %s", script, err, want)
 		}
 	}
-	if err := g.CheckCommand(t.Context(), Subject{}, "echo deny", "/work"); err != nil {
+	if err := check(t.Context(), g, Subject{}, "echo deny"); err != nil {
 		t.Error(err)
 	}
 }
@@ -86,7 +116,7 @@ func TestTheStrictestVerdictWins(t *testing.T) {
 func TestAPolicySeesWhoRunsWhatWhere(t *testing.T) {
 	var last abi.Request
 	g := guardOf(watching(func(req *abi.Request) { last = *req }))
-	if err := g.CheckCommand(t.Context(), Subject{"bot", "agent", "web", "b1"}, "cd app && sudo /bin/ls $x", "/work/"); err != nil {
+	if err := check(t.Context(), g, Subject{Actor: "bot", Role: "agent", Team: "web", Box: "b1"}, "cd app && sudo /bin/ls $x"); err != nil {
 		t.Fatal(err)
 	}
 	want := abi.Request{
@@ -101,7 +131,7 @@ func TestAPolicySeesWhoRunsWhatWhere(t *testing.T) {
 func TestSlowPoliciesDeny(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := guardOf(watching(func(*abi.Request) { time.Sleep(time.Second) }))
-		if err := g.CheckCommand(t.Context(), Subject{}, strings.Repeat("ls;", 100), "/work"); !errors.Is(err, errTooSlow) {
+		if err := check(t.Context(), g, Subject{}, strings.Repeat("ls;", 100)); !errors.Is(err, errTooSlow) {
 			t.Error(err)
 		}
 	})
@@ -110,25 +140,25 @@ func TestSlowPoliciesDeny(t *testing.T) {
 func TestACallerThatLeavesIsNotBlamedOnAPolicy(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	g := guardOf(watching(func(*abi.Request) { cancel() }))
-	if err := g.CheckCommand(ctx, Subject{}, "ls", "/work"); !errors.Is(err, context.Canceled) {
+	if err := check(ctx, g, Subject{}, "ls"); !errors.Is(err, context.Canceled) {
 		t.Error(err)
 	}
 }
 
-func TestSetPoliciesWaitsOnlyForOldChecks(t *testing.T) {
+func TestConfigureWaitsOnlyForOldChecks(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release, replaced := make(chan struct{}), make(chan struct{}, 1)
 		g := guardOf(watching(func(*abi.Request) { <-release }))
-		go func() { _ = g.CheckCommand(t.Context(), Subject{}, "ls", "/work") }()
+		go func() { _ = check(t.Context(), g, Subject{}, "ls") }()
 		synctest.Wait()
 		go func() {
-			g.SetPolicies([]Policy{answering("ls", abi.Deny, nil)})
+			g.Configure(configOf(answering("ls", abi.Deny, nil)))
 			replaced <- struct{}{}
 		}()
 		if synctest.Wait(); len(replaced) > 0 {
 			t.Error("it returned while an old policy was judging")
 		}
-		if err := g.CheckCommand(t.Context(), Subject{}, "ls", "/work"); !problem.Is(err, problem.PolicyDenied) {
+		if err := check(t.Context(), g, Subject{}, "ls"); !problem.Is(err, problem.PolicyDenied) {
 			t.Errorf("a new check got %v", err)
 		}
 		close(release)
@@ -140,7 +170,7 @@ func BenchmarkCheckCommand(b *testing.B) {
 	g := guardOf(watching(func(*abi.Request) {}))
 	b.ReportAllocs()
 	for b.Loop() {
-		if err := g.CheckCommand(b.Context(), Subject{}, `cd app && npm test -- --grep "log in" 2>&1 | tail -n 20`, "/work"); err != nil {
+		if err := check(b.Context(), g, Subject{}, `cd app && npm test -- --grep "log in" 2>&1 | tail -n 20`); err != nil {
 			b.Fatal(err)
 		}
 	}

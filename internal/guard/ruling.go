@@ -2,50 +2,120 @@ package guard
 
 import (
 	"cmp"
+	"fmt"
+	"net"
+	"strconv"
 	"strings"
+	"unicode"
 
+	"github.com/boxgate/boxgate/internal/audit"
+	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/shellword"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 
 // How much of each a refusal repeats.
 const (
-	shownCommand = 200
-	shownReason  = 1000
+	shownInput  = 200
+	shownReason = 1000
 )
 
-var errTooSlow = problem.PolicyDenied.New("Nothing ran. Send fewer commands at a time, or tell the gateway's operator.",
-	"the policies took more than %s to judge the command", maxJudgingTime)
-
-// A ruling is a verdict and whose it is.
-type ruling struct {
+// A Ruling is one policy's verdict on one request.
+type Ruling struct {
 	abi.Verdict
-	policy string
-	failed bool // the policy gave no verdict, and Reason says why
+	Policy string
+	Input  string
+	Audit  bool // it is not enforced
+	Failed bool // the policy gave no verdict, and Reason says why
+
+	request *abi.Request
 }
 
-// refusal returns what the caller is told about c, or nil if c is allowed.
-func (r ruling) refusal(c command) error {
-	if r.Decision == abi.Allow {
-		return nil
+// A Refusal is the error of an action that may not go ahead. It wraps a [problem.PolicyDenied].
+type Refusal struct {
+	wire.Denial
+	Problem *problem.Error
+	// Headers are those that the policy sets on its refusal of an HTTP request.
+	Headers []abi.Header
+}
+
+func (r *Refusal) Error() string { return r.Problem.Error() }
+func (r *Refusal) Unwrap() error { return r.Problem }
+
+func (r Ruling) reason() string {
+	return audit.Clip(cmp.Or(r.Reason, "it gave no reason"), shownReason)
+}
+
+// refusal takes a format for the input, and the reason as it is recorded.
+func (r Ruling) refusal(hint, format, reason string) *Refusal {
+	input := audit.Clip(r.Input, shownInput)
+	if r.request.Phase == abi.PhaseCommand {
+		hint = "Nothing ran. " + hint
 	}
-	text, reason := clip(joinWords(c.argv).Text, shownCommand), clip(cmp.Or(r.Reason, "it gave no reason"), shownReason)
-	switch {
-	case r.failed:
-		return problem.PolicyDenied.New("Nothing ran. Tell the gateway's operator that this policy is failing.",
-			"policy %s could not judge %q, which denies it: %s", r.policy, text, reason)
-	case r.Decision == abi.Prompt:
-		return problem.PolicyDenied.New("Nothing ran. Leave this step out, and ask a person to do it.",
-			"policy %s asked for an approval of %q, which this gateway cannot give: %s", r.policy, text, reason)
+	refusal := &Refusal{
+		Denial:  wire.Denial{Action: string(r.request.Action), Input: input, Policy: r.Policy, Reason: reason},
+		Problem: problem.PolicyDenied.New(hint, "policy %s %s: %s", r.Policy, fmt.Sprintf(format, input), reason),
+	}
+	if r.request.Action == abi.HTTPRequest {
+		refusal.Problem.Status, refusal.Headers = r.Status, r.Headers
+	}
+	return refusal
+}
+
+const obeyHint = "Do as the reason says, or ask a person; do not work around the policy."
+
+func (r Ruling) denied() *Refusal {
+	if r.Failed {
+		return r.refusal("Tell the gateway's operator that this policy is failing.", "could not judge %q, which denies it", r.reason())
+	}
+	return r.refusal(obeyHint, "denied %q", r.reason())
+}
+
+func (r Ruling) unanswered(why string) *Refusal {
+	return r.refusal("Ask a person to approve it, or to do this step.", "denied %q", "it needs an approval, "+why+" ("+r.reason()+")")
+}
+
+func (r Ruling) refusedBy(answer Answer) *Refusal {
+	return r.refusal(obeyHint, "denied %q", answer.By+" refused to approve it ("+cmp.Or(answer.Note, r.reason())+")")
+}
+
+// describe returns a request as a person would write it.
+func describe(req *abi.Request) string {
+	switch req.Action {
+	case abi.NetworkEgress:
+		return net.JoinHostPort(req.Host, strconv.Itoa(req.Port))
+	case abi.PortExpose:
+		return fmt.Sprintf("port %d as %s (%s)", req.Port, req.Service, req.Access)
+	case abi.FileTransfer:
+		return req.Direction + " " + req.Path
+	case abi.HTTPRequest:
+		return req.Method + " " + req.Path // the query may hold secrets
 	default:
-		return problem.PolicyDenied.New("Nothing ran. Do as the reason says, or ask a person; do not work around the policy.",
-			"policy %s denied %q: %s", r.policy, text, reason)
+		return describeSpawn(req)
 	}
 }
 
-func clip(text string, size int) string {
-	if len(text) > size {
-		text = text[:size] + "…"
+func describeSpawn(req *abi.Request) string {
+	var text strings.Builder
+	if req.Phase == abi.PhaseExec { // argv[0] is whatever the caller likes
+		text.WriteString(quote(abi.Word{Text: req.Name()}))
+	} else {
+		text.WriteString(quote(req.Argv[0]))
 	}
-	return strings.ToValidUTF8(text, "")
+	for _, word := range req.Args() {
+		text.WriteByte(' ')
+		text.WriteString(quote(word))
+	}
+	return text.String()
+}
+
+// quote keeps a word from passing for several, or from hiding what follows it.
+func quote(word abi.Word) string {
+	if word.Kind == abi.Literal && (word.Text == "" || strings.ContainsFunc(word.Text, func(r rune) bool {
+		return r == ' ' || r == '\'' || r == '$' || r == '*' || !unicode.IsPrint(r)
+	})) {
+		return shellword.Join(word.Text)
+	}
+	return word.Text
 }

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/policies/abi"
 )
@@ -15,56 +17,71 @@ import (
 // A finder lists the commands that a script can run, without running any.
 type finder struct {
 	scope
-	commands []command
-	err      error
+	rechecked bool // what does not parse can be left to bash
+	commands  []command
+	err       error
 
-	moves  int             // how many changes of directory it has seen
-	movers map[string]bool // the functions that change directory
-	expand expand.Config
-	depth  int // counts toward maxNesting
-	text   int // counts toward maxText
+	moves     int             // how many changes of directory it has seen
+	functions map[string]bool // those declared, and whether each changes directory
+	expand    expand.Config
+	depth     int // counts toward maxNesting
+	text      int // counts toward maxText
 }
 
 // A scope is where in the text the finder is.
 type scope struct {
 	source abi.Word // the script being read; unresolved if only partly known
-	parent string   // the program that reads it, if the text shows one
+	parent parent   // the program that reads it, if the text shows one
 	dir    string   // the working directory, if known
 }
 
-func findCommands(script, cwd string) ([]command, error) {
-	var f finder
-	f.dir = changeDir("", abi.Word{Text: cwd})
-	f.script(abi.Word{Text: script}, "")
+func findCommands(script Script) ([]command, error) {
+	f := finder{rechecked: script.Rechecked, functions: map[string]bool{}}
+	f.dir = changeDir("", abi.Word{Text: script.Dir})
+	f.script(abi.Word{Text: script.Text}, parent{})
+	for i, c := range f.commands {
+		_, declared := f.functions[c.program()]
+		f.commands[i].builtin = c.inShell && (declared || slices.Contains(builtins, c.program()))
+	}
 	return f.commands, f.err
 }
 
-// script searches the text that parent runs as shell.
-func (f *finder) script(source abi.Word, parent string) {
+// script searches the text that a program runs as shell.
+func (f *finder) script(source abi.Word, by parent) {
 	if !f.spend(len(source.Text)) {
 		return
 	}
-	file, err := syntax.NewParser().Parse(shallowReader{strings.NewReader(source.Text)}, "")
+	statements, err := parse(source.Text)
 	switch {
-	case err == nil:
-		outer := f.scope
-		f.source, f.parent = source, parent
-		f.statements(file.Stmts)
-		f.source, f.parent = outer.source, outer.parent
 	case errors.Is(err, errTooDeep):
 		f.fail(errTooDeep)
+	case err == nil || f.rechecked: // bash runs the lines before the one that it rejects
+		outer := f.scope
+		f.source, f.parent = source, by
+		f.statements(statements)
+		f.source, f.parent = outer.source, outer.parent
 	case source.Kind != abi.Literal:
 		// The missing parts may make it valid. All that is known is that something runs.
-		f.record(command{argv: []abi.Word{{Text: source.Text, Kind: abi.Unresolved}}, dir: f.dir, parent: parent})
+		f.record(command{argv: []abi.Word{{Text: source.Text, Kind: abi.Unresolved}}, dir: f.dir, parent: by})
 	default:
 		what := "the command"
-		if parent != "" {
-			what = "the text given to " + clip(parent, shownCommand)
+		if by.program != "" {
+			what = "the text given to " + audit.Clip(by.program, shownInput)
 		}
-		f.fail(problem.Invalid.New("Nothing ran: the policies cannot check what does not parse. Fix the syntax there. If bash takes it, spell it more plainly: "+
-			`quote an array's keys, write "( (" for two subshells, and put a here-document's last word alone on its line.`,
-			"%s does not parse as bash: %s", what, clip(err.Error(), shownReason)))
+		f.fail(problem.Invalid.New("Nothing ran: without a check of each spawn, the policies cannot judge what does not parse. Fix the syntax there. "+
+			`If bash takes it, spell it more plainly: quote an array's keys, write "( (" for two subshells, and put a here-document's last word alone on its line.`,
+			"%s does not parse as bash: %s", what, audit.Clip(err.Error(), shownReason)))
 	}
+}
+
+// parse returns the statements before the first error.
+func parse(text string) (statements []*syntax.Stmt, failure error) {
+	for statement, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(text)}) {
+		if failure = cmp.Or(failure, err); failure == nil {
+			statements = append(statements, statement)
+		}
+	}
+	return statements, failure
 }
 
 func (f *finder) statements(list []*syntax.Stmt) {
@@ -86,8 +103,8 @@ func (f *finder) statement(stmt *syntax.Stmt, stdin *abi.Word) (stdout *abi.Word
 		}
 		if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
 			f.within(call)
-			c := command{argv: f.words(call.Args), dir: f.dir, parent: f.parent, stdin: stdin}
-			f.run(c, true)
+			c := command{argv: f.words(call.Args), dir: f.dir, parent: f.parent, stdin: stdin, inShell: true}
+			f.run(c)
 			stdout = c.output()
 		} else if stmt.Cmd != nil {
 			f.compound(stmt.Cmd)

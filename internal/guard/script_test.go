@@ -14,7 +14,7 @@ import (
 
 func mustFind(t rapid.TB, script string) []command {
 	t.Helper()
-	commands, err := findCommands(script, "/work")
+	commands, err := findCommands(Script{Text: script, Dir: "/work"})
 	if err != nil {
 		t.Fatalf("%s: %v", script, err)
 	}
@@ -145,7 +145,7 @@ func TestRefusesWhatItCannotRead(t *testing.T) {
 		"2 MiB":          {fill("env ", ""), fill("eval ", ""), fill("find -exec ", ""), fill("a {1..999};", "")},
 	} {
 		for _, script := range scripts {
-			if _, err := findCommands(script, "/work"); !problem.Is(err, problem.Invalid) || !strings.Contains(err.Error(), want) {
+			if _, err := findCommands(Script{Text: script, Dir: "/work"}); !problem.Is(err, problem.Invalid) || !strings.Contains(err.Error(), want) {
 				t.Errorf("%.40s: got %v, want %q", script, err, want)
 			}
 		}
@@ -159,7 +159,7 @@ func TestLargeScriptsAreWithinTheLimits(t *testing.T) {
 		"if a; then b; " + strings.Repeat("elif a; then b; ", 1000) + "fi",
 		strings.Repeat(`a "$(`, maxNesting-1) + fill("a ", "")[:2000] + strings.Repeat(`)"`, maxNesting-1),
 	} {
-		if _, err := findCommands(script, "/work"); err != nil {
+		if _, err := findCommands(Script{Text: script, Dir: "/work"}); err != nil {
 			t.Errorf("%.40s: %v", script, err)
 		}
 	}
@@ -197,7 +197,7 @@ func FuzzFindCommands(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, script string) {
-		commands, err := findCommands(script, "/work")
+		commands, err := findCommands(Script{Text: script, Dir: "/work"})
 		if err != nil && !problem.Is(err, problem.Invalid) {
 			t.Error(err)
 		}

@@ -87,7 +87,7 @@ func wrapperFor(name string, args []abi.Word) (wrapper, []abi.Word, bool) {
 }
 
 // unwrap searches the command that c runs through w.
-func (f *finder) unwrap(c command, w wrapper, args []abi.Word, inShell bool) {
+func (f *finder) unwrap(c command, w wrapper, args []abi.Word) {
 	options, argv := splitOptions(args, w.valued)
 	if w.operands > 0 {
 		var more map[string]abi.Word
@@ -110,9 +110,11 @@ func (f *finder) unwrap(c command, w wrapper, args []abi.Word, inShell bool) {
 		f.childScript(c, joinWords(argv))
 	case w.feeds:
 		c.stdin = nil
-		f.run(c.child(feed(argv, options)), false)
+		f.run(c.child(feed(argv, options)))
 	default:
-		f.run(c.child(argv), inShell && w.builtin)
+		child := c.child(argv)
+		child.inShell = c.inShell && w.builtin
+		f.run(child)
 	}
 }
 

@@ -3,6 +3,7 @@
 package problem
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -73,6 +74,7 @@ type Error struct {
 	Code       Code          `json:"code"`
 	Hint       string        `json:"hint"`
 	RetryAfter time.Duration `json:"-"`
+	Status     int           `json:"-"` // in place of the code's own
 }
 
 // New returns an Error whose message is formatted as by [fmt.Sprintf].
@@ -83,7 +85,7 @@ func (c Code) New(hint, format string, args ...any) *Error {
 func (e *Error) Error() string { return e.Message }
 
 // GetStatus returns the HTTP status that goes with the error's code.
-func (e *Error) GetStatus() int { return statuses[e.Code] }
+func (e *Error) GetStatus() int { return cmp.Or(e.Status, statuses[e.Code]) }
 
 // Shown reports whether err is an [Error].
 func Shown(err error) bool {

@@ -44,7 +44,7 @@ func Load(store Store, fleet *box.Fleet, log *slog.Logger) (*Desk, error) {
 		return nil, fmt.Errorf("reading the reviews: %w", err)
 	}
 	d := &Desk{store: store, fleet: fleet, log: log}
-	fleet.OnStop = d.cancel
+	fleet.OnStop = append(fleet.OnStop, d.cancel)
 	for _, review := range waiting {
 		if b, err := fleet.Find(review.Team, review.Box); err == nil && b.State() != box.Stopped {
 			d.trayOf(b.ID()).hold(review, b)

@@ -10,7 +10,7 @@ import (
 type Status struct {
 	ID, Name, State, Reason, SceneURL string
 	Labels                            map[string]string
-	Takeover                          bool
+	Takeover, SpawnCheck              bool
 	Services                          []Service
 	Ports                             []int
 	Review                            *struct{ ID, What, URL string }
@@ -39,6 +39,7 @@ type Result struct {
 	ExecID, Stdout, Stderr, Signal string
 	ExitCode                       *int
 	Truncated, TimedOut            bool
+	Denials                        []Denial
 }
 
 // Round is how far a review has got.
@@ -114,6 +115,16 @@ func (b Box) Freeze() {
 func (b Box) Exec(request JSON) (result Result) {
 	b.Client.T.Helper()
 	b.Call("POST", "/exec", request).Want(200).Into(&result)
+	return result
+}
+
+// Await returns a command's result once it has ended.
+func (b Box) Await(execID string) (result Result) {
+	b.Client.T.Helper()
+	Eventually(b.Client.T, "the command has ended", func() bool {
+		b.Call("GET", "/exec/"+execID, nil).Want(200).Into(&result)
+		return result.ExitCode != nil
+	})
 	return result
 }
 

@@ -118,6 +118,17 @@ func Need(t testing.TB, program string) string {
 	return path
 }
 
+// Mount returns the line of a runtime block that gives boxes a program's toolchain, if they lack it.
+func Mount(t testing.TB, program string) string {
+	t.Helper()
+	path, err := filepath.EvalSymlinks(Need(t, program))
+	Check(t, err)
+	if filepath.Dir(path) == "/usr/bin" {
+		return ""
+	}
+	return "mount " + filepath.Dir(filepath.Dir(path)) + "\n"
+}
+
 // NeedRoot skips the test for any other user, except in CI, where it fails.
 func NeedRoot(t testing.TB) {
 	t.Helper()

@@ -195,7 +195,11 @@ func (g *Gateway) RunCommand(cmd *exec.Cmd) {
 // Reload has the running gateway load the configuration that g.Options now describe.
 func (g *Gateway) Reload() (string, error) {
 	g.WriteCaddyfile()
-	return g.RunCaddy("reload", "--force", "--address", "unix/admin.sock")
+	output, err := g.RunCaddy("reload", "--force", "--address", "unix/admin.sock")
+	// Caddy replies before its old server has stopped, which drops a request that it is just reading.
+	Eventually(g.T, "the old server has stopped listening", func() bool { return listeners(g.Addr) < 2 })
+	g.HTTP.CloseIdleConnections()
+	return output, err
 }
 
 // Signal sends the gateway a signal that ends it, and waits for that.

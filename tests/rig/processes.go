@@ -2,9 +2,12 @@ package rig
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/prometheus/procfs"
 )
@@ -52,4 +55,16 @@ func Family(pid int) []procfs.Proc {
 		family = append(family, children[family[i].PID]...)
 	}
 	return family
+}
+
+// listeners counts the sockets that listen on an IPv4 address and port.
+func listeners(addr string) (count int) {
+	proc, _ := procfs.NewDefaultFS()
+	sockets, _ := proc.NetTCP() //nolint:staticcheck // speed does not matter here
+	for _, socket := range sockets {
+		if socket.St == unix.BPF_TCP_LISTEN && fmt.Sprint(socket.LocalAddr, ":", socket.LocalPort) == addr {
+			count++
+		}
+	}
+	return count
 }

@@ -1,5 +1,5 @@
 // Package program is the boxd executable, which is also built into Caddy as
-// "caddy boxd". One file plays three parts in turn, named by its last argument.
+// "caddy boxd". One file plays several parts, each named by an argument.
 package program
 
 import (
@@ -24,13 +24,15 @@ func Main() {
 
 func run(args []string) error {
 	last := len(args) - 1
-	as := func(part string) []string { return slices.Concat([]string{"boxd"}, args[1:last], []string{part}) }
+	if last > 2 && args[last-2] == boxd.ConnectPart {
+		return boxd.Connect(args[last-1], args[last])
+	}
 	switch args[last] {
 	case enter.Part:
-		return enter.Run(as("init"))
+		return enter.Run(slices.Concat([]string{"boxd"}, args[1:last], []string{"init"}))
 	case "init":
-		return boxd.Init(as("spawner"))
-	case "spawner":
+		return boxd.Init(slices.Concat([]string{enter.Executable}, args[1:last]))
+	case boxd.SpawnerPart:
 		return boxd.Spawner()
 	case "--version":
 		_, err := fmt.Println("boxd", version.String())

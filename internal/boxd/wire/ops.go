@@ -9,6 +9,13 @@ const Protocol = 1
 const (
 	// Hello is the first call of a session. Nothing else is answered before it.
 	Hello Op[Greeting, None] = "hello"
+	// Spawns' reply is followed by any number of [Spawn] messages, each answered by a [Ruling] that may be held.
+	Spawns Op[None, None] = "spawns"
+	// AwaitSpawn is for a spawn that was held. It replies when a person has answered.
+	AwaitSpawn Op[Spawn, Ruling] = "awaitSpawn"
+	// Egress's request is followed by a socket that was accepted at the box's proxy address.
+	// The reply comes when the gateway has finished with it.
+	Egress Op[None, None] = "egress"
 )
 
 // The ops that the gateway calls.
@@ -34,6 +41,8 @@ const (
 	Listening Op[None, []int] = "listening"
 	// JobTime replies with the processor time used so far by all but the supervised commands.
 	JobTime Op[None, time.Duration] = "jobTime"
+	// Blame adds a denial to the command that holds a connection to the box's proxy address.
+	Blame Op[EgressDenial, None] = "blame"
 	// Suspend stops the box's processes with signals, for runtimes that cannot freeze.
 	Suspend Op[None, None] = "suspend"
 	// Resume continues the processes that [Suspend] stopped.
@@ -48,6 +57,7 @@ const (
 	CanExposePorts Capability = "exposePorts" // serves ports that were not declared at the start
 	CanPassSockets Capability = "passSockets"
 	CanSuspend     Capability = "suspend"
+	CanCheckSpawns Capability = "checkSpawns" // asks before each execve
 )
 
 // A Greeting says which box is calling, and what its boxd can do.
@@ -61,21 +71,23 @@ type Greeting struct {
 
 // A Command is shell text, with where and how to run it.
 type Command struct {
-	Script  string            `json:"script"`
-	Dir     string            `json:"dir,omitempty"` // relative to the box's root
-	Env     map[string]string `json:"env,omitempty"`
-	Timeout time.Duration     `json:"timeout,omitempty"`
+	Script    string            `json:"script"`
+	Dir       string            `json:"dir,omitempty"` // relative to the box's root
+	Env       map[string]string `json:"env,omitempty"`
+	Timeout   time.Duration     `json:"timeout,omitempty"`
+	Clearance string            `json:"clearance,omitempty"` // comes back in each [Spawn] of the command
 }
 
 // A Process is the state of a command that was started.
 type Process struct {
-	ID         string `json:"id"`
-	Running    bool   `json:"running,omitempty"`
-	ExitCode   int    `json:"exitCode,omitempty"`
-	Signal     string `json:"signal,omitempty"`
-	TimedOut   bool   `json:"timedOut,omitempty"`
-	StdoutSize int64  `json:"stdoutSize,omitempty"`
-	StderrSize int64  `json:"stderrSize,omitempty"`
+	ID         string   `json:"id"`
+	Running    bool     `json:"running,omitempty"`
+	ExitCode   int      `json:"exitCode,omitempty"`
+	Signal     string   `json:"signal,omitempty"`
+	TimedOut   bool     `json:"timedOut,omitempty"`
+	StdoutSize int64    `json:"stdoutSize,omitempty"`
+	StderrSize int64    `json:"stderrSize,omitempty"`
+	Denials    []Denial `json:"denials,omitempty"`
 }
 
 // A ProcessQuery names a process, and says whether to reply only once it has ended.
@@ -94,8 +106,9 @@ type OutputRange struct {
 
 // Supervised is the commands to keep running, by the ids that their processes get.
 type Supervised struct {
-	Services map[string]Service `json:"services"`
-	Env      map[string]string  `json:"env,omitempty"` // for each one's next start
+	Services   map[string]Service `json:"services"`
+	Env        map[string]string  `json:"env,omitempty"`        // for each one's next start
+	Clearances map[string]string  `json:"clearances,omitempty"` // likewise, by id
 }
 
 // A Service is started again when it changes. It gets its port as PORT.

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"bufio"
+	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -21,6 +23,9 @@ const (
 	lengthSize   = 4
 )
 
+// ErrTooLarge is the error for sending a message that the other side would not take.
+var ErrTooLarge = errors.New("the message is over the limit of a frame")
+
 // A Stream carries frames, each a big-endian 32-bit length and that many bytes.
 // A message is one frame of JSON. A body is a run of frames that ends with an
 // empty one, so a body that was cut off never looks complete.
@@ -32,6 +37,18 @@ type Stream struct {
 
 // NewStream frames conn.
 func NewStream(conn net.Conn) *Stream { return &Stream{Conn: conn} }
+
+// buffered returns the stream for a long exchange of small messages, which passes no file.
+func (s *Stream) buffered() *Stream {
+	return &Stream{Conn: bufferedConn{s.Conn, bufio.NewReader(s.Conn)}, release: s.release}
+}
+
+type bufferedConn struct {
+	net.Conn
+	reader *bufio.Reader
+}
+
+func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
 
 // Close ends the stream, and with it the call.
 func (s *Stream) Close() error {
@@ -48,6 +65,9 @@ func (s *Stream) Send(messages ...any) error {
 		payload, err := json.Marshal(message)
 		if err != nil {
 			return err
+		}
+		if len(payload) > maxFrame {
+			return ErrTooLarge
 		}
 		frames = append(binary.BigEndian.AppendUint32(frames, uint32(len(payload))), payload...)
 	}
@@ -150,15 +170,21 @@ func (s *Stream) ReceiveConn() (net.Conn, error) { return asConn(s.ReceiveFile()
 // failed to be.
 func (s *Stream) Then(sequel func() error) { s.sequel = sequel }
 
-// Abandoned returns a channel that is closed when the caller goes away. It is
+// Context returns a context that also ends when the caller goes away. It is
 // for handlers that wait, and read nothing more.
-func (s *Stream) Abandoned() <-chan struct{} {
-	gone := make(chan struct{})
+func (s *Stream) Context(parent context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(parent)
 	go func() {
 		_, _ = s.Read(make([]byte, 1))
-		close(gone)
+		cancel()
 	}()
-	return gone
+	return ctx, cancel
+}
+
+// Abandoned returns a channel that is closed when the caller goes away, as [Stream.Context] ends.
+func (s *Stream) Abandoned() <-chan struct{} {
+	ctx, _ := s.Context(context.Background())
+	return ctx.Done()
 }
 
 // CloseWrite tells the peer that nothing more will come, and leaves its reply readable.

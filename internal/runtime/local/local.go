@@ -26,6 +26,7 @@ type Config struct {
 	DataDir    string // absolute
 	Toolchains []Toolchain
 	Limits     box.Limits
+	SpawnCheck bool // has each execve in a box judged
 }
 
 // Runtime implements [box.Runtime]. Its state is all on disk, so a new one can
@@ -57,6 +58,9 @@ func (r *Runtime) boxDir(id string) string { return filepath.Join(r.DataDir, "bo
 func (r *Runtime) archivePath(id string) string {
 	return filepath.Join(r.DataDir, "archives", id+".tar.zst")
 }
+
+// ChecksSpawns implements [box.Runtime].
+func (r *Runtime) ChecksSpawns() bool { return r.SpawnCheck }
 
 // Start implements [box.Runtime].
 func (r *Runtime) Start(ctx context.Context, spec box.Spec) (box.Instance, error) {

@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -36,21 +37,24 @@ var (
 
 // plan decides everything that a box can see.
 func (r *Runtime) plan(spec box.Spec, socketDir string) (*enter.Plan, error) {
-	filter, err := syscallFilter()
-	if err != nil {
+	filter, filterErr := syscallFilter()
+	env, envErr := r.environment(spec)
+	if err := errors.Join(filterErr, envErr); err != nil {
 		return nil, err
 	}
 	plan := &enter.Plan{
 		Hostname:   spec.ID,
 		Privileged: privileged(),
 		Filter:     filter,
-		Env:        r.environment(spec),
+		Env:        env,
 		Files: map[string]string{
-			"/etc/passwd":        fmt.Sprintf("box:x:%d:%[1]d::%s:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", enter.UserID, homeDir),
-			"/etc/group":         fmt.Sprintf("box:x:%d:\nnogroup:x:65534:\n", enter.UserID),
-			"/etc/hostname":      spec.ID + "\n",
-			"/etc/hosts":         "127.0.0.1 localhost " + spec.ID + "\n::1 localhost\n",
-			"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+			"/etc/passwd":         fmt.Sprintf("box:x:%d:%[1]d::%s:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n", enter.UserID, homeDir),
+			"/etc/group":          fmt.Sprintf("box:x:%d:\nnogroup:x:65534:\n", enter.UserID),
+			"/etc/hostname":       spec.ID + "\n",
+			"/etc/hosts":          "127.0.0.1 localhost " + spec.ID + "\n::1 localhost\n",
+			"/etc/nsswitch.conf":  "passwd: files\ngroup: files\nhosts: files\n",
+			"/etc/ssh/ssh_config": r.sshConfig(spec.ID),
+			fetchProxyPath:        fetchProxy,
 		},
 		Links: map[string]string{
 			"/dev/ptmx":   "pts/ptmx",
@@ -118,22 +122,27 @@ func etcPaths() (paths []string) {
 	return paths
 }
 
-func (r *Runtime) environment(spec box.Spec) []string {
+func (r *Runtime) environment(spec box.Spec) ([]string, error) {
 	var path []string
 	for _, toolchain := range r.Toolchains {
 		path = append(path, toolchain.binDirs()...)
 	}
-	return []string{
-		"PATH=" + strings.Join(append(path, systemPath...), ":"),
-		"HOME=" + homeDir,
+	env := append(proxyEnvironment(spec.ID),
+		"PATH="+strings.Join(append(path, systemPath...), ":"),
+		"HOME="+homeDir,
 		"USER=box",
 		"SHELL=/bin/bash",
 		"LANG=C.UTF-8",
 		"GOMAXPROCS=2", // for boxd alone: its memory would otherwise grow with the host's cores
-		boxd.EnvBox + "=" + spec.ID,
-		boxd.EnvSecret + "=" + spec.Secret,
-		boxd.EnvGateway + "=" + socketName,
-		boxd.EnvRoot + "=" + workDir,
-		boxd.EnvProcesses + "=" + strconv.Itoa(r.Limits.Processes),
+		boxd.EnvBox+"="+spec.ID,
+		boxd.EnvSecret+"="+spec.Secret,
+		boxd.EnvGateway+"="+socketName,
+		boxd.EnvRoot+"="+workDir,
+		boxd.EnvProcesses+"="+strconv.Itoa(r.Limits.Processes),
+	)
+	if !r.SpawnCheck {
+		return env, nil
 	}
+	filter, err := spawnFilter()
+	return append(env, boxd.EnvSpawnFilter+"="+string(filter)), err
 }

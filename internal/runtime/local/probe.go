@@ -13,11 +13,29 @@ import (
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 )
 
-const probeTimeout = 30 * time.Second
+const (
+	probeTimeout  = 30 * time.Second
+	maxProbeCalls = 16
+)
 
 // Probe runs a command in a real box, and returns the limits that held. If the
 // host does not allow boxes, the error says what to change.
-func (r *Runtime) Probe(ctx context.Context) (limits box.Limits, err error) {
+func (r *Runtime) Probe(ctx context.Context) (box.Limits, error) {
+	limits, err := r.try(ctx)
+	if err == nil {
+		return limits, nil
+	}
+	if unchecked := *r; r.SpawnCheck {
+		unchecked.SpawnCheck = false
+		if _, without := unchecked.try(ctx); without == nil {
+			return limits, fmt.Errorf("this host runs boxes, but cannot have each spawn in them judged (%w); that needs kernel.yama.ptrace_scope below 2, "+
+				"and no other seccomp listener above the gateway. To judge only the text of commands, write: runtime local { spawn_check off }", err)
+		}
+	}
+	return limits, diagnose(err)
+}
+
+func (r *Runtime) try(ctx context.Context) (limits box.Limits, err error) {
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	// The same id each time, so that what a crash left of the last trial is found.
@@ -27,11 +45,7 @@ func (r *Runtime) Probe(ctx context.Context) (limits box.Limits, err error) {
 			return limits, err
 		}
 	}
-	defer func() {
-		if err = errors.Join(err, r.Destroy(id)); err != nil {
-			err = diagnose(err)
-		}
-	}()
+	defer func() { err = errors.Join(err, r.Destroy(id)) }()
 	if err := os.MkdirAll(r.boxDir(id), 0o700); err != nil {
 		return limits, err
 	}
@@ -67,6 +81,9 @@ func runTrue(ctx context.Context, session wire.Session) error {
 	if _, err := wire.AwaitHello(session, func(wire.Greeting) error { return nil }); err != nil {
 		return err
 	}
+	mux := wire.Mux{}
+	wire.AwaitSpawn.Handle(mux, func(*wire.Stream, wire.Spawn) (wire.Ruling, error) { return wire.Ruling{}, nil })
+	go mux.Serve(session, maxProbeCalls) //nolint:errcheck // it ends with the session
 	process, err := wire.Start.Call(ctx, session, wire.Command{Script: "/usr/bin/env true"})
 	if err == nil {
 		process, err = wire.Inspect.Call(ctx, session, wire.ProcessQuery{ID: process.ID, Wait: true})

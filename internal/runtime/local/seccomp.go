@@ -1,8 +1,12 @@
 package local
 
 import (
+	"encoding/json"
 	"fmt"
+	"math"
 	"sync"
+
+	"github.com/boxgate/boxgate/internal/boxd"
 
 	seccomp "github.com/elastic/go-seccomp-bpf"
 	"github.com/elastic/go-seccomp-bpf/arch"
@@ -46,13 +50,57 @@ var boxPolicy = seccomp.Policy{
 
 var newUserNamespace = seccomp.ArgumentConditions{{Operation: seccomp.BitsSet, Value: unix.CLONE_NEWUSER}}
 
-// syscallFilter is assembled here, since the library's tables would add to every boxd's memory.
-var syscallFilter = sync.OnceValues(func() ([]unix.SockFilter, error) {
+// spawnPolicy is for commands alone. It has boxd asked about each program that
+// they start, and keeps them from hiding their memory or their ancestry from it.
+var spawnPolicy = seccomp.Policy{
+	DefaultAction: seccomp.ActionAllow,
+	Syscalls: []seccomp.SyscallGroup{{
+		Action: seccomp.ActionUserNotify,
+		Names:  []string{"execve", "execveat"},
+		NamesWithCondtions: []seccomp.NameWithConditions{
+			{Name: "prctl", Conditions: seccomp.ArgumentConditions{
+				{Argument: 0, Operation: seccomp.Equal, Value: unix.PR_SET_DUMPABLE},
+				{Argument: 1, Operation: seccomp.Equal, Value: 0},
+			}},
+		},
+	}, {
+		Action: seccomp.ActionErrno,
+		NamesWithCondtions: []seccomp.NameWithConditions{
+			{Name: "setrlimit", Conditions: isTagLimit(0)},
+			{Name: "prlimit64", Conditions: append(isTagLimit(1), seccomp.Condition{Argument: 2, Operation: seccomp.NotEqual, Value: 0})},
+		},
+	}},
+}
+
+// isTagLimit looks at the low half alone, as the kernel does.
+func isTagLimit(argument uint32) seccomp.ArgumentConditions {
+	conditions := seccomp.ArgumentConditions{{Argument: argument, Operation: seccomp.BitsNotSet, Value: math.MaxUint32 &^ boxd.TagLimit}}
+	for bit := uint64(1); bit <= boxd.TagLimit; bit <<= 1 {
+		if boxd.TagLimit&bit != 0 {
+			conditions = append(conditions, seccomp.Condition{Argument: argument, Operation: seccomp.BitsSet, Value: bit})
+		}
+	}
+	return conditions
+}
+
+// The filters are assembled here, since the library's tables would add to every boxd's memory.
+var (
+	syscallFilter = sync.OnceValues(func() ([]unix.SockFilter, error) { return assemble(boxPolicy) })
+	spawnFilter   = sync.OnceValues(func() ([]byte, error) {
+		filter, err := assemble(spawnPolicy)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(filter)
+	})
+)
+
+func assemble(rules seccomp.Policy) ([]unix.SockFilter, error) {
 	native, err := arch.GetInfo("")
 	if err != nil {
 		return nil, err
 	}
-	policy, err := boxPolicy.Assemble()
+	policy, err := rules.Assemble()
 	if err != nil {
 		return nil, fmt.Errorf("assembling the seccomp filter: %w", err)
 	}
@@ -68,4 +116,4 @@ var syscallFilter = sync.OnceValues(func() ([]unix.SockFilter, error) {
 		filter[i] = unix.SockFilter{Code: op.Op, Jt: op.Jt, Jf: op.Jf, K: op.K}
 	}
 	return filter, err
-})
+}

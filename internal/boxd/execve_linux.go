@@ -1,0 +1,90 @@
+package boxd
+
+import (
+	"errors"
+	"os"
+	"path"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
+)
+
+// errUnreadable is for a process that runs a program which nobody may read.
+var errUnreadable = errors.New("the process that starts it cannot be inspected")
+
+// readSpawn finds out what an execve or execveat would start. If the call could
+// only fail, as most do in a search of PATH, the error is the [unix.Errno] for it.
+func readSpawn(c call, m *memory) (spawn wire.Spawn, err error) {
+	proc, args := "/proc/"+strconv.Itoa(int(c.pid)), c.args[:]
+	start, mayBeEmpty := proc+"/cwd", false
+	if c.number == unix.SYS_EXECVEAT {
+		if fd := int32(args[0]); fd != unix.AT_FDCWD {
+			start = proc + "/fd/" + strconv.Itoa(int(fd))
+		}
+		args, mayBeEmpty = args[1:], args[4]&unix.AT_EMPTY_PATH != 0
+	}
+	m.open(int(c.pid))
+	name, err := m.string(args[0])
+	switch {
+	case errors.Is(err, unix.EPERM):
+		return spawn, errUnreadable
+	case err != nil:
+		return spawn, err
+	case name == "" && !mayBeEmpty:
+		return spawn, unix.ENOENT
+	}
+	if spawn.Executable, err = findExecutable(asSeenBy(proc, start, name)); err != nil {
+		return spawn, err
+	}
+	if spawn.Argv, err = m.strings(args[1]); err != nil {
+		return spawn, err
+	}
+	spawn.Cwd, _ = os.Readlink(proc + "/cwd") // it may be too long to tell
+	spawn.Parent, _ = os.Readlink(proc + "/exe")
+	if spawn.Program = name; !path.IsAbs(name) {
+		dir, _ := os.Readlink(start)
+		spawn.Program = path.Join("/", dir, name)
+	}
+	// A name such as /proc/self/exe or /dev/fd/3 says nothing of the program.
+	if spawn.Program = path.Clean(spawn.Program); strings.HasPrefix(spawn.Program, "/proc/") || strings.HasPrefix(spawn.Program, "/dev/fd/") {
+		spawn.Program = spawn.Executable
+	}
+	return spawn, nil
+}
+
+// asSeenBy returns a path that leads this process to where name leads the one at proc.
+func asSeenBy(proc, start, name string) string {
+	if name == "" {
+		return start
+	}
+	if !path.IsAbs(name) {
+		return start + "/" + name
+	}
+	for _, own := range [][2]string{{"/proc/self/", "/"}, {"/proc/thread-self/", "/"}, {"/dev/fd/", "/fd/"}} {
+		if rest, ok := strings.CutPrefix(name, own[0]); ok {
+			return proc + own[1] + rest
+		}
+	}
+	return name
+}
+
+// findExecutable has the kernel follow the links in a path.
+func findExecutable(name string) (string, error) {
+	fd, err := unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", err
+	}
+	defer unix.Close(fd)
+	var info unix.Stat_t
+	if err := unix.Fstat(fd, &info); err != nil || info.Mode&unix.S_IFMT != unix.S_IFREG || info.Mode&0o111 == 0 {
+		return "", unix.EACCES
+	}
+	target, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
+	if info.Nlink == 0 {
+		target = strings.TrimSuffix(target, " (deleted)")
+	}
+	return target, err
+}

@@ -1,0 +1,85 @@
+package edge
+
+import (
+	"errors"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/policies/abi"
+)
+
+// judge has the policies rule on the visit, and keeps the headers that they set.
+func (e *Edge) judge(v *visit) (err error) {
+	if !e.guard.Watches(abi.HTTPRequest) {
+		return nil
+	}
+	b := v.route.Box
+	v.set, err = e.guard.Check(v.r.Context(), guard.Subject{Actor: v.who.Name, Role: string(v.who.Role), Team: b.Team(), Box: b.ID(), Unattended: true},
+		&abi.Request{
+			Action: abi.HTTPRequest, Service: v.route.Service, Port: v.route.Port, Client: v.IP,
+			Method: v.r.Method, Path: cleanPath(v.r.URL.Path), Query: v.r.URL.RawQuery, Headers: v.headerLines(),
+		})
+	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
+		v.set = refusal.Headers
+		v.setResponseHeaders()
+	}
+	return err
+}
+
+// cleanPath reads a path as most apps do, so that /a/../admin cannot pass for something else.
+func cleanPath(p string) string {
+	if !strings.Contains(p, "/.") && !strings.Contains(p, "//") {
+		return p
+	}
+	clean := path.Clean(p)
+	if strings.HasSuffix(p, "/") && clean != "/" {
+		clean += "/"
+	}
+	return clean
+}
+
+func (v *visit) headerLines() string {
+	buffers := spareBuffers.Get().(*buffers)
+	defer spareBuffers.Put(buffers)
+	lines := buffers.scratch[:0]
+	for name, values := range v.r.Header {
+		for _, value := range values {
+			if value, keep := v.withoutCredentials(name, value); keep && !forwarding(name) {
+				lines = append(append(append(append(lines, name...), ": "...), value...), '\n')
+			}
+		}
+	}
+	buffers.scratch = lines
+	return string(lines)
+}
+
+// overridden reports whether a policy has set a request's field, which the client then cannot.
+func (v *visit) overridden(name string) bool {
+	return len(v.set) > 0 && slices.ContainsFunc(v.set, func(h abi.Header) bool { return !h.Response && h.Name == name })
+}
+
+func (v *visit) appendSetFields(head []byte) []byte {
+	for _, h := range v.set {
+		if !h.Response && h.Value != "" {
+			head = appendField(head, h.Name, h.Value)
+		}
+	}
+	return head
+}
+
+// setResponseHeaders replaces the app's own, except that a cookie is added to its cookies.
+func (v *visit) setResponseHeaders() {
+	for _, h := range v.set {
+		switch to := v.w.Header(); {
+		case !h.Response:
+		case h.Value == "":
+			to[h.Name] = nil
+		case h.Name == "Set-Cookie":
+			to.Add(h.Name, h.Value)
+		default:
+			to.Set(h.Name, h.Value)
+		}
+	}
+}

@@ -1,0 +1,79 @@
+package guard
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/ident"
+	"github.com/boxgate/boxgate/policies/abi"
+	"github.com/boxgate/boxgate/policies/rule"
+)
+
+// A clearance is what the first check of a command tells the second. The box
+// keeps it and sends it with each spawn, so it outlives the gateway's process.
+type clearance struct {
+	Actor      string  `json:"actor,omitempty"`
+	Role       string  `json:"role,omitempty"`
+	Unattended bool    `json:"unattended,omitempty"`
+	Grants     []grant `json:"grants,omitempty"`
+}
+
+// A grant is a prompt that was approved from a command's text.
+type grant struct {
+	Policy  string `json:"policy"`
+	Pattern string `json:"pattern"`
+	Reason  string `json:"reason,omitempty"` // narrows a pattern that has unknown words
+}
+
+func (c clearance) String() string {
+	text, _ := json.Marshal(c) // strings always encode
+	return string(text)
+}
+
+// parseClearance takes a process that has lost its clearance for an agent's.
+func parseClearance(text string) clearance {
+	c := clearance{Role: string(auth.Agent)}
+	_ = json.Unmarshal([]byte(text), &c)
+	return c
+}
+
+func (c *clearance) grant(approved Ruling) {
+	g := grant{Policy: approved.Policy, Pattern: wordPattern(approved.request)}
+	if strings.Contains(g.Pattern, "*") {
+		g.Reason = approved.reason()
+	}
+	if !slices.Contains(c.Grants, g) {
+		c.Grants = append(c.Grants, g)
+	}
+}
+
+func (c *clearance) covers(r Ruling) bool {
+	words := wordPattern(r.request)
+	return slices.ContainsFunc(c.Grants, func(g grant) bool {
+		return g.Policy == r.Policy && (g.Reason == "" || g.Reason == r.reason()) && rule.Glob(g.Pattern, words)
+	})
+}
+
+// wordPattern spells a spawn for [rule.Glob]: each word as its hash, and * for one that is not known.
+func wordPattern(req *abi.Request) string {
+	name := abi.Word{Text: req.Name()}
+	if req.Program == "" {
+		name.Kind = abi.Unresolved
+	}
+	var pattern strings.Builder
+	for _, word := range slices.Concat([]abi.Word{name}, req.Args()) {
+		if word.Kind == abi.Literal {
+			pattern.WriteString("<" + ident.Derive(word.Text)[:ident.Length] + ">")
+		} else {
+			pattern.WriteByte('*')
+		}
+	}
+	return pattern.String()
+}
+
+// repeatMark lets an approved program start itself, as shims and self-wrapping tools do.
+func (r Ruling) repeatMark() string {
+	return ident.Derive(strings.Join([]string{r.Policy, r.Reason, r.request.Name()}, "\x00"))
+}
