@@ -55,6 +55,7 @@ func newRoot() *cobra.Command {
 	flags.StringVar(&c.box, "box", "", "the box's id (default $BOXGATE_BOX)")
 	flags.StringVar(&c.output, "output", "text", "text, or json for the gateway's own reply")
 	root.AddCommand(
+		newPolicyCommand(&c),
 		&cobra.Command{Use: "health", Short: "Check that the gateway answers", Args: cobra.NoArgs, RunE: c.health},
 		&cobra.Command{
 			Use: "bash <command>", Short: "Run a command in a box, and exit with its code",
