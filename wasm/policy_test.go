@@ -91,8 +91,9 @@ func fuelToAllow(t *testing.T, p *Policy, req *abi.Request) int64 {
 }
 
 func TestAnAllowAllocatesNothing(t *testing.T) {
-	p, req := mustLoad(t, Config{Binary: guardGuest(t)}), sdk.Command("git", "status")
-	if n := testing.AllocsPerRun(1000, func() { _, _ = p.Judge(t.Context(), req) }); n > 0 {
+	f, _ := mustWatch(t, guardGuest(t), Config{CacheDir: cacheDir()})
+	req := sdk.Command("git", "status")
+	if n := testing.AllocsPerRun(1000, func() { _, _ = f.Judge(t.Context(), req) }); n > 0 {
 		t.Errorf("%v allocations", n)
 	}
 }
