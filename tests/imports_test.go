@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
 	{"internal/box", "internal/review", "internal/guard", "internal/audit", "internal/auth"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
-	{"internal/problem", "internal/ident", "internal/tree", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
+	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
 }
 
 // backEnds implement what the domain declares. The faces must not know them.

@@ -95,6 +95,9 @@ func (l *Log) Close() {
 // Record adds a verdict. One that is not routine is on disk when it returns,
 // unless it is part of a flood. Any other follows within a second.
 func (l *Log) Record(v Verdict) {
+	if l.repeat(&v) {
+		return
+	}
 	v.Input, v.Command, v.Reason = Clip(v.Input, maxText), Clip(v.Command, maxText), Clip(v.Reason, maxText)
 	l.mu.Lock()
 	lane := l.lanes[laneOf(&v)]
@@ -110,6 +113,18 @@ func (l *Log) Record(v Verdict) {
 	if inRate && !v.routine() {
 		l.flush()
 	}
+}
+
+// repeat counts a verdict that is the same as the last new one, with no hashing.
+func (l *Log) repeat(v *Verdict) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	last := len(l.pending) - 1
+	if last < 0 || l.pending[last].Verdict != *v {
+		return false
+	}
+	l.pending[last].Count++
+	return true
 }
 
 func (l *Log) flush() {

@@ -24,8 +24,8 @@ type gate struct {
 	helper []string // how the way out's helper is run, which needs no ruling
 	memory memory
 
-	stream  *wire.Stream // for the rulings that come at once; nil after a failure
-	renewed time.Time    // when it was last given a deadline
+	stream  wire.SpawnStream // for the rulings that come at once; zero after a failure
+	renewed time.Time        // when it was last given a deadline
 	refused atomic.Pointer[attempt]
 }
 
@@ -77,7 +77,7 @@ func (g *gate) judge(a attempt) {
 }
 
 func (g *gate) ask(spawn wire.Spawn) (ruling wire.Ruling, err error) {
-	if g.stream == nil {
+	if g.stream.Stream == nil {
 		session := g.session.Load()
 		if session == nil {
 			return ruling, errGatewayAway
@@ -90,20 +90,17 @@ func (g *gate) ask(spawn wire.Spawn) (ruling wire.Ruling, err error) {
 		g.renewed = time.Now()
 		_ = g.stream.SetDeadline(g.renewed.Add(rulingTimeout)) // the write reports a closed stream
 	}
-	if err = g.stream.Send(&spawn); err == nil {
-		err = g.stream.Receive(&ruling)
-	}
-	if err != nil {
+	if ruling, err = g.stream.Ask(&spawn); err != nil {
 		g.hangUp()
 	}
 	return ruling, err
 }
 
 func (g *gate) hangUp() {
-	if g.stream != nil {
+	if g.stream.Stream != nil {
 		g.stream.Close()
 	}
-	g.stream, g.renewed = nil, time.Time{}
+	g.stream, g.renewed = wire.SpawnStream{}, time.Time{}
 }
 
 // await waits for a person, or for the gateway to come back, as long as the process does.

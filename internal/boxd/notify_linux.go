@@ -1,9 +1,9 @@
 package boxd
 
 import (
-	"errors"
 	"os"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -28,6 +28,8 @@ func installFilter(filter []unix.SockFilter) (*os.File, error) {
 	}
 	return os.NewFile(fd, "seccomp listener"), nil
 }
+
+const burstGap = 5 * time.Millisecond
 
 // A listener announces the system calls that a filter holds up.
 type listener struct{ *os.File }
@@ -65,13 +67,17 @@ func (l listener) ioctl(request uintptr, arg unsafe.Pointer) (errno syscall.Errn
 // next waits for a call. It reports false once no process has the filter.
 func (l listener) next() (c call, ok bool) {
 	for {
-		ready := []unix.PollFd{{Fd: int32(l.Fd()), Events: unix.POLLIN}}
-		_, err := unix.Poll(ready, -1)
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case ready[0].Revents&unix.POLLIN == 0:
+		// Spawns come in bursts. While one lasts Go is not told that this thread
+		// waits, or its monitor would be woken for each, and cost more than the ruling.
+		ready, burst := [1]unix.PollFd{{Fd: int32(l.Fd()), Events: unix.POLLIN}}, unix.NsecToTimespec(int64(burstGap))
+		_, _, _ = unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), 1, uintptr(unsafe.Pointer(&burst)), 0, 0, 0)
+		for ready[0].Revents == 0 {
+			_, _ = unix.Poll(ready[:], -1) // a signal may interrupt it
+		}
+		if ready[0].Revents&unix.POLLIN == 0 {
 			return c, false
-		case l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)) == 0: // else its caller has just been killed
+		}
+		if l.ioctl(unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&c)) == 0 { // else its caller has just been killed
 			return c, true
 		}
 	}

@@ -2,42 +2,32 @@ package edge
 
 import (
 	"errors"
-	"path"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/policies/abi"
 )
+
+var spareRequests = sync.Pool{New: func() any { return new(abi.Request) }}
 
 // judge has the policies rule on the visit, and keeps the headers that they set.
 func (e *Edge) judge(v *visit) (err error) {
 	if !e.guard.Watches(abi.HTTPRequest) {
 		return nil
 	}
-	b := v.route.Box
-	v.set, err = e.guard.Check(v.r.Context(), guard.Subject{Actor: v.who.Name, Role: string(v.who.Role), Team: b.Team(), Box: b.ID(), Unattended: true},
-		&abi.Request{
-			Action: abi.HTTPRequest, Service: v.route.Service, Port: v.route.Port, Client: v.IP,
-			Method: v.r.Method, Path: cleanPath(v.r.URL.Path), Query: v.r.URL.RawQuery, Headers: v.headerLines(),
-		})
+	b, req := v.route.Box, spareRequests.Get().(*abi.Request)
+	defer spareRequests.Put(req)
+	*req = abi.Request{
+		Action: abi.HTTPRequest, Service: v.route.Service, Port: v.route.Port, Client: v.IP,
+		Method: v.r.Method, Path: abi.CleanPath(v.r.URL.Path), Query: v.r.URL.RawQuery, Headers: v.headerLines(),
+	}
+	v.set, err = e.guard.Check(v.r.Context(), guard.Subject{Actor: v.who.Name, Role: string(v.who.Role), Team: b.Team(), Box: b.ID(), Unattended: true}, req)
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		v.set = refusal.Headers
 		v.setResponseHeaders()
 	}
 	return err
-}
-
-// cleanPath reads a path as most apps do, so that /a/../admin cannot pass for something else.
-func cleanPath(p string) string {
-	if !strings.Contains(p, "/.") && !strings.Contains(p, "//") {
-		return p
-	}
-	clean := path.Clean(p)
-	if strings.HasSuffix(p, "/") && clean != "/" {
-		clean += "/"
-	}
-	return clean
 }
 
 func (v *visit) headerLines() string {

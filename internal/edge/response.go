@@ -140,7 +140,7 @@ func (x *exchange) splice(left int64) error {
 		if err := http.NewResponseController(x.w).Flush(); err != nil { // renews the deadline
 			return err
 		}
-		n, err := x.Direct.ReadFrom(io.LimitReader(x.conn.socket.TCPConn, min(left, most, max(int64(ready), 1))))
+		n, err := x.Direct.ReadFrom(io.LimitReader(x.conn.socket.tcp, min(left, most, max(int64(ready), 1))))
 		if err != nil || n == 0 {
 			return cmp.Or(err, io.ErrUnexpectedEOF)
 		}

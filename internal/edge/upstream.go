@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net"
 	"sync/atomic"
+
+	"github.com/boxgate/boxgate/internal/rawsock"
 )
 
 // An upstream is a connection to an app. It ends with its route.
@@ -45,11 +47,11 @@ func (u *upstream) ask(send func() error) error {
 	}
 	var sent bool
 	var sendErr error
-	err := u.socket.raw.Read(func(fd uintptr) (done bool) {
+	err := u.socket.Raw.Read(func(fd uintptr) (done bool) {
 		if sent {
 			return true
 		}
-		if !silent(fd) {
+		if !rawsock.Silent(fd) {
 			sendErr = errOutOfStep
 			return true
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/ident"
@@ -34,9 +35,21 @@ func (c clearance) String() string {
 
 // parseClearance takes a process that has lost its clearance for an agent's.
 func parseClearance(text string) clearance {
+	if last := lastParsed.Load(); last != nil && last.text == text {
+		return last.clearance
+	}
 	c := clearance{Role: string(auth.Agent)}
 	_ = json.Unmarshal([]byte(text), &c)
+	lastParsed.Store(&parsedClearance{text, c})
 	return c
+}
+
+// lastParsed serves a burst of spawns, which share their clearance.
+var lastParsed atomic.Pointer[parsedClearance]
+
+type parsedClearance struct {
+	text string
+	clearance
 }
 
 func (c *clearance) grant(approved Ruling) {

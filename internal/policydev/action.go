@@ -85,10 +85,6 @@ func httpRequest(method, target string, headers []string) (*abi.Request, error) 
 	if err != nil {
 		return nil, err
 	}
-	clean := path.Clean(u.Path)
-	if strings.HasSuffix(u.Path, "/") && clean != "/" {
-		clean += "/"
-	}
 	var lines strings.Builder
 	for _, header := range headers {
 		name, value, ok := strings.Cut(header, ":")
@@ -98,7 +94,7 @@ func httpRequest(method, target string, headers []string) (*abi.Request, error) 
 		fmt.Fprintf(&lines, "%s: %s\n", http.CanonicalHeaderKey(name), strings.TrimSpace(value))
 	}
 	return &abi.Request{
-		Action: abi.HTTPRequest, Method: strings.ToUpper(method), Path: clean, Query: u.RawQuery, Headers: lines.String(),
+		Action: abi.HTTPRequest, Method: strings.ToUpper(method), Path: abi.CleanPath(u.Path), Query: u.RawQuery, Headers: lines.String(),
 		Port: examplePort, Service: exampleService, Client: exampleClient,
 	}, nil
 }

@@ -1,6 +1,7 @@
 package abi
 
 import (
+	"path"
 	"slices"
 	"strings"
 )
@@ -98,7 +99,7 @@ type Request struct {
 	Client  string // the visitor's IP address
 }
 
-func base(path string) string { return path[strings.LastIndexByte(path, '/')+1:] }
+func base(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
 
 // Name returns the program without its directory: git for /usr/bin/git.
 func (r *Request) Name() string { return base(r.Program) }
@@ -136,4 +137,16 @@ func (r *Request) Header(name string) string {
 		rest = rest[min(end+1, len(rest)):]
 	}
 	return ""
+}
+
+// CleanPath reads a URL's path as most apps do, so that /a/../admin cannot pass for something else.
+func CleanPath(p string) string {
+	if !strings.Contains(p, "/.") && !strings.Contains(p, "//") {
+		return p
+	}
+	clean := path.Clean(p)
+	if strings.HasSuffix(p, "/") && clean != "/" {
+		clean += "/"
+	}
+	return clean
 }

@@ -24,7 +24,7 @@ func fill(t *testing.T, list *List, lines string) *List {
 
 func spawn(text string) *abi.Request {
 	req := &abi.Request{Phase: abi.PhaseCommand, Flags: abi.Rechecked}
-	for _, word := range strings.Fields(text) {
+	for word := range strings.FieldsSeq(text) {
 		if req.Argv = append(req.Argv, abi.Word{Text: word}); word[0] == '$' {
 			req.Argv[len(req.Argv)-1].Kind = abi.Unresolved
 		}

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"net"
 	"testing"
 
 	"github.com/boxgate/boxgate/tests/rig"
@@ -22,8 +23,10 @@ func besideUnchecked(b *testing.B, mounts string, turns int, prepare, script str
 		without = append(without, milliseconds(func() { unchecked.Sh(script) }))
 		ratios = append(ratios, with[turn]/without[turn])
 	}
-	report(b, "checked %.0f ms, unchecked %.0f ms: %.3f times (%.2f to %.2f)", median(with), median(without), median(ratios), quantile(ratios, 0.1), quantile(ratios, 0.9))
+	report(b, "checked %.1f ms, unchecked %.1f ms: %.3f times (%.2f to %.2f)", median(with), median(without), median(ratios), quantile(ratios, 0.1), quantile(ratios, 0.9))
 }
+
+func BenchmarkSpawnOne(b *testing.B) { besideUnchecked(b, "", 300, "sleep 0.01", "/bin/echo x") }
 
 func BenchmarkSpawnLoop(b *testing.B) {
 	besideUnchecked(b, "", 15, "true", "for ((i = 0; i < 1000; i++)); do /bin/true; done")
@@ -40,11 +43,19 @@ func BenchmarkSpawnMake(b *testing.B) {
 		printf 'all.so: $(patsubst %%.c,%%.o,$(wildcard *.c))\n\tgcc -shared -o $@ $^\n%%.o: %%.c\n\tgcc -O2 -fPIC -c $< && touch $@\n' > Makefile`, "make -j2")
 }
 
+// Each gateway is a process of its own. The second, with no policy either, shows the noise.
 func BenchmarkProxyPolicy(b *testing.B) {
 	f := newField(b, false)
-	judged := rig.Start(b, rig.Options{Boxgate: "policy " + rig.Bin("policies/ratelimit.wasm") + " {\nhttpRequest 1000000 1s\n}"})
-	limited, listener := boxgate(judged, "with ratelimit.wasm", 3001)
-	f.serveFiles(listener)
-	f.contenders[1] = limited
-	f.race("requests", "p99", f.wrk("/small"))
+	f.contenders = f.contenders[:1]
+	var listeners []net.Listener
+	for i, c := range [][2]string{
+		{"with no policy", ""},
+		{"with a header checked", "policy " + rig.BuildPolicy(b, "./wasm/testdata/faulty")},
+		{"with ratelimit.wasm", "policy " + rig.Bin("policies/ratelimit.wasm") + " {\nhttpRequest 1000000 1s\n}"},
+	} {
+		judged, listener := boxgate(rig.Start(b, rig.Options{Boxgate: c[1]}), c[0], 3001+i)
+		f.contenders, listeners = append(f.contenders, judged), append(listeners, listener)
+	}
+	f.serveFiles(listeners...)
+	f.race("requests", "p99", f.wrk("/small", "--header=X-Key: sesame"))
 }

@@ -9,7 +9,7 @@ const Protocol = 1
 const (
 	// Hello is the first call of a session. Nothing else is answered before it.
 	Hello Op[Greeting, None] = "hello"
-	// Spawns' reply is followed by any number of [Spawn] messages, each answered by a [Ruling] that may be held.
+	// Spawns' reply is followed by a [SpawnStream], whose rulings may be held.
 	Spawns Op[None, None] = "spawns"
 	// AwaitSpawn is for a spawn that was held. It replies when a person has answered.
 	AwaitSpawn Op[Spawn, Ruling] = "awaitSpawn"

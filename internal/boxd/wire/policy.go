@@ -1,10 +1,5 @@
 package wire
 
-import (
-	"context"
-	"time"
-)
-
 // MaxDenials is how many different denials a command's state lists.
 const MaxDenials = 20
 
@@ -51,35 +46,4 @@ type Denial struct {
 type EgressDenial struct {
 	Port   int    `json:"port"`
 	Denial Denial `json:"denial"`
-}
-
-// OpenSpawns calls [Spawns], and returns the stream on which to send them.
-func OpenSpawns(session Session) (*Stream, error) {
-	stream, err := Spawns.Open(context.Background(), session, None{})
-	if err != nil {
-		return nil, err
-	}
-	_ = stream.SetDeadline(time.Now().Add(frameTimeout)) // the read reports a closed stream
-	if _, err := Spawns.Reply(stream); err != nil {
-		stream.Close()
-		return nil, err
-	}
-	return stream.buffered(), nil
-}
-
-// ServeSpawns is the other side of [OpenSpawns].
-func ServeSpawns(stream *Stream, rule func(Spawn) (Ruling, error)) error {
-	for stream = stream.buffered(); ; {
-		var spawn Spawn
-		if err := stream.Receive(&spawn); err != nil {
-			return err
-		}
-		ruling, err := rule(spawn)
-		if err == nil {
-			err = stream.Send(&ruling)
-		}
-		if err != nil {
-			return err
-		}
-	}
 }

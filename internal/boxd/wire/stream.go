@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bufio"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -38,18 +37,6 @@ type Stream struct {
 // NewStream frames conn.
 func NewStream(conn net.Conn) *Stream { return &Stream{Conn: conn} }
 
-// buffered returns the stream for a long exchange of small messages, which passes no file.
-func (s *Stream) buffered() *Stream {
-	return &Stream{Conn: bufferedConn{s.Conn, bufio.NewReader(s.Conn)}, release: s.release}
-}
-
-type bufferedConn struct {
-	net.Conn
-	reader *bufio.Reader
-}
-
-func (c bufferedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }
-
 // Close ends the stream, and with it the call.
 func (s *Stream) Close() error {
 	if s.release != nil {
@@ -66,30 +53,49 @@ func (s *Stream) Send(messages ...any) error {
 		if err != nil {
 			return err
 		}
-		if len(payload) > maxFrame {
-			return ErrTooLarge
+		if frames, err = appendFrame(frames, payload); err != nil {
+			return err
 		}
-		frames = append(binary.BigEndian.AppendUint32(frames, uint32(len(payload))), payload...)
 	}
 	_, err := s.Write(frames)
 	return err
 }
 
+func appendFrame(frames, payload []byte) ([]byte, error) {
+	if len(payload) > maxFrame {
+		return nil, ErrTooLarge
+	}
+	return append(binary.BigEndian.AppendUint32(frames, uint32(len(payload))), payload...), nil
+}
+
+func (s *Stream) writeFrame(payload []byte) error {
+	frame, err := appendFrame(make([]byte, 0, lengthSize+len(payload)), payload)
+	if err == nil {
+		_, err = s.Write(frame)
+	}
+	return err
+}
+
 // Receive reads the next message.
 func (s *Stream) Receive(message any) error {
-	size, err := s.readLength()
+	payload, err := s.readFrame()
 	if err != nil {
 		return err
+	}
+	return json.Unmarshal(payload, message)
+}
+
+func (s *Stream) readFrame() ([]byte, error) {
+	size, err := s.readLength()
+	if err != nil {
+		return nil, err
 	}
 	// Memory follows the bytes that arrive, not the length that was claimed.
 	payload, err := io.ReadAll(io.LimitReader(s.Conn, int64(size)))
-	if err != nil {
-		return err
+	if err == nil && len(payload) < size {
+		err = io.ErrUnexpectedEOF
 	}
-	if len(payload) < size {
-		return io.ErrUnexpectedEOF
-	}
-	return json.Unmarshal(payload, message)
+	return payload, err
 }
 
 func (s *Stream) readLength() (int, error) {
