@@ -13,6 +13,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/gitarchive"
+
 	"github.com/boxgate/boxgate/internal/policyset"
 
 	"github.com/caddyserver/caddy/v2"
@@ -65,6 +68,13 @@ type App struct {
 
 	// TransferCap is the most bytes of file content in one transfer. Default: 6 MiB
 	TransferCap int64 `json:"transfer_cap,omitempty"`
+
+	// ChunkedTransfers is the largest file that clients may move in parts under the cap. Default: none
+	ChunkedTransfers int64 `json:"chunked_transfers,omitempty"`
+
+	// GitArchive is the remote that git-push pushes to, as the gateway's own git
+	// reaches it. Give a password by a placeholder. Default: there is no git-push
+	GitArchive string `json:"git_archive,omitempty"`
 
 	policyset.Config
 
@@ -121,22 +131,23 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 			return fmt.Errorf(`%d nanoseconds is too short a time; write it with a unit, such as "10m"`, duration)
 		}
 	}
-	if a.TransferCap < 0 {
-		return errors.New("transfer_cap cannot be negative")
+	if a.TransferCap < 0 || a.ChunkedTransfers < 0 {
+		return errors.New("transfer_cap and chunked_transfers cannot be negative")
 	}
 	a.settings = gateway.Settings{
-		APIOrigin:  a.APIURL,
+		API:        api.Settings{Origin: a.APIURL},
 		AdminToken: strings.TrimSpace(expand(a.AdminToken, "")),
 		Monitors:   a.Monitors,
 		KeepAudit:  cmp.Or(time.Duration(a.KeepAudit), 30*24*time.Hour),
 		Boxes: box.Settings{
-			Runtime:     a.runtime,
-			Domain:      domain,
-			IdleFreeze:  cmp.Or(time.Duration(a.IdleFreeze), 10*time.Minute),
-			BusyHold:    cmp.Or(time.Duration(a.BusyHold), time.Hour),
-			ExpireAfter: cmp.Or(time.Duration(a.ExpireAfter), 24*time.Hour),
-			KeepArchive: cmp.Or(time.Duration(a.KeepArchive), 7*24*time.Hour),
-			TransferCap: cmp.Or(a.TransferCap, 6<<20),
+			Runtime:          a.runtime,
+			Domain:           domain,
+			IdleFreeze:       cmp.Or(time.Duration(a.IdleFreeze), 10*time.Minute),
+			BusyHold:         cmp.Or(time.Duration(a.BusyHold), time.Hour),
+			ExpireAfter:      cmp.Or(time.Duration(a.ExpireAfter), 24*time.Hour),
+			KeepArchive:      cmp.Or(time.Duration(a.KeepArchive), 7*24*time.Hour),
+			TransferCap:      cmp.Or(a.TransferCap, 6<<20),
+			ChunkedTransfers: a.ChunkedTransfers,
 		},
 	}
 	if token := a.settings.AdminToken; token != "" {
@@ -146,6 +157,11 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	}
 	if err := a.Monitors.Check(); err != nil {
 		return fmt.Errorf("monitors: %w", err)
+	}
+	if remote := expand(a.GitArchive, ""); remote != "" {
+		if a.settings.API.GitArchive, err = gitarchive.New(remote, gateway.ScratchDir(a.dataDir)); err != nil {
+			return err
+		}
 	}
 	if a.settings.Egress, err = egressSettings(expand(a.EgressProxy, ""), expand(a.EgressResolver, "")); err != nil {
 		return err
@@ -177,13 +193,13 @@ func parseAPIURL(apiURL string) (*url.URL, error) {
 }
 
 func (a *App) parseURLs(boxURL string) (box.Domain, error) {
-	api, err := parseAPIURL(a.APIURL)
+	origin, err := parseAPIURL(a.APIURL)
 	if err != nil {
 		return box.Domain{}, err
 	}
-	a.apiHost = api.Hostname()
+	a.apiHost = origin.Hostname()
 	domain, err := box.ParseDomain(boxURL)
-	if _, inside := domain.Label(api.Host); err == nil && inside {
+	if _, inside := domain.Label(origin.Host); err == nil && inside {
 		err = fmt.Errorf("api_url %s lies under box_url, among the hosts that boxes control; give boxes a domain of their own", a.APIURL)
 	}
 	return domain, err

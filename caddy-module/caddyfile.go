@@ -57,6 +57,8 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 		{"expire_after 24h", once, value(&a.ExpireAfter, parseDuration)},
 		{"keep_archive 7d", once, value(&a.KeepArchive, parseDuration)},
 		{"transfer_cap 6MiB", once, value(&a.TransferCap, parseSize)},
+		{"chunked_transfers 1GiB", once, a.parseChunkedTransfers},
+		{"git_archive https://user:{env.GIT_TOKEN}@git.example.com/archive.git", once, value(&a.GitArchive, verbatim)},
 		{"policy bin/policies/guard.wasm", repeatable, a.parsePolicy},
 		{"spawn deny git push", repeatable, a.parseRules(&a.Spawn, oneCommand)},
 		{"egress deny *.example.com", repeatable, a.parseRules(&a.Egress, eachHost)},
@@ -77,6 +79,14 @@ func (a *App) parseAdminToken(d *caddyfile.Dispenser) error {
 		return err
 	}
 	return errors.New("a Caddyfile does not expand $NAME, so that text itself would be the token")
+}
+
+// parseChunkedTransfers takes the largest file, or nothing for 1 GiB.
+func (a *App) parseChunkedTransfers(d *caddyfile.Dispenser) error {
+	if a.ChunkedTransfers = 1 << 30; d.CountRemainingArgs() == 0 {
+		return nil
+	}
+	return value(&a.ChunkedTransfers, parseSize)(d)
 }
 
 func (a *App) parseRuntime(d *caddyfile.Dispenser) error {

@@ -72,7 +72,7 @@ func (h *APIHandler) Provision(ctx caddy.Context) error {
 
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
 	signingIn := r.URL.Path == web.SignInPath
-	if h.accessLog != nil && (signingIn || strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
+	if h.accessLog != nil && (signingIn || r.URL.Path == api.LinkPath || strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
 		var done func()
 		w, done = h.accessLog.takeOver(w, r, r.Host, r.URL.Path)
 		defer done()

@@ -48,6 +48,7 @@ func (s *shared) enlist(a *App) {
 func (s *shared) adopt(a *App) {
 	s.Configure(a.settings)
 	currentLog.Store(a.log)
+	currentGateway.Store(s.Gateway)
 }
 
 func (a *App) release() error {

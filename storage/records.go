@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/secret"
+
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
@@ -20,6 +22,7 @@ const (
 	reviews    = "review/"
 	waiting    = "waiting/" // an index: the reviews without an outcome
 	reports    = "report/"
+	secrets    = "secrets/" // by team, sealed
 	answers    = "answers/" // by box: the approvals and refusals that last for its life
 )
 
@@ -102,6 +105,16 @@ func (s *Store) PutAnswers(box string, given map[string]guard.Answer) error {
 		return s.write(changes{answers + box: nil})
 	}
 	return s.write(changes{answers + box: given})
+}
+
+// Secrets implements [secret.Store].
+func (s *Store) Secrets() (map[string][]secret.Sealed, error) {
+	return all[[]secret.Sealed](s, secrets)
+}
+
+// PutSecrets implements [secret.Store].
+func (s *Store) PutSecrets(team string, sealed []secret.Sealed) error {
+	return s.write(changes{secrets + team: sealed})
 }
 
 func list[T any](s *Store, prefix string) ([]T, error) {

@@ -17,9 +17,9 @@ var layers = [][]string{
 	{"caddy-module", "internal/cli"},
 	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program"},
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
-	{"internal/box", "internal/review", "internal/guard", "internal/audit", "internal/auth"},
+	{"internal/box", "internal/review", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
-	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
+	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
 }
 
 // backEnds implement what the domain declares. The faces must not know them.

@@ -17,12 +17,20 @@ import (
 type refusalCatcher struct {
 	http.ResponseWriter
 	refusal error
+	own     bool // the handler is not huma's, and writes any status itself
+}
+
+// Flush is for those that do not unwrap.
+func (c *refusalCatcher) Flush() { _ = c.FlushError() }
+
+func (c *refusalCatcher) FlushError() error {
+	return http.NewResponseController(c.ResponseWriter).Flush()
 }
 
 func (c *refusalCatcher) Unwrap() http.ResponseWriter { return c.ResponseWriter }
 
 func (c *refusalCatcher) WriteHeader(status int) {
-	if status < http.StatusBadRequest {
+	if c.own || status < http.StatusBadRequest {
 		c.ResponseWriter.WriteHeader(status)
 	}
 }

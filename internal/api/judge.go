@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"path"
 
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
@@ -24,6 +25,9 @@ func (c call) docketFor(boxID string, rechecked bool) docket {
 
 // command returns the clearance to run a script with.
 func (d docket) command(ctx context.Context, script, dir string) (string, error) {
+	if script == "" && !d.rechecked {
+		script = "bash" // nothing else would judge what is typed into it
+	}
 	return d.guard.CheckCommand(ctx, d.who, guard.Script{Text: script, Dir: box.Abs(dir), Rechecked: d.rechecked})
 }
 
@@ -42,7 +46,35 @@ func (d docket) exposure(ctx context.Context, before, after box.Service) (err er
 	return err
 }
 
+func transferOf(direction, path string) *abi.Request {
+	return &abi.Request{Action: abi.FileTransfer, Direction: direction, Path: box.Abs(path)}
+}
+
 func (d docket) transfer(ctx context.Context, direction, path string) error {
-	_, err := d.guard.Check(ctx, d.who, &abi.Request{Action: abi.FileTransfer, Direction: direction, Path: box.Abs(path)})
+	_, err := d.guard.Check(ctx, d.who, transferOf(direction, path))
 	return err
+}
+
+// transferAll judges paths of a directory, which need one approval between them.
+func (d docket) transferAll(ctx context.Context, direction, dir string, names []string) error {
+	return d.guard.CheckAll(ctx, d.who, transferOf(direction, dir), func(yield func(*abi.Request) bool) {
+		for _, name := range names {
+			if !yield(transferOf(direction, path.Join(box.Abs(dir), name))) {
+				return
+			}
+		}
+	})
+}
+
+// mayShow reports whether a file's text can be shown beside what was asked for.
+func (d docket) mayShow(ctx context.Context, path string) bool {
+	return d.guard.Permits(ctx, d.who, transferOf(abi.Download, path))
+}
+
+// diff returns a change's diff, unless that would show a file which may not leave the box.
+func (d docket) diff(ctx context.Context, path, diff string) string {
+	if diff != "" && !d.mayShow(ctx, path) {
+		return "[a policy does not let this file's text out]"
+	}
+	return diff
 }

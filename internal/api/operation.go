@@ -3,8 +3,14 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/boxgate/boxgate/internal/boxmcp"
+	"github.com/boxgate/boxgate/internal/secret"
 
 	"github.com/boxgate/boxgate/internal/audit"
 
@@ -21,7 +27,11 @@ type Gateway struct {
 	Tokens *auth.Tokens
 	Guard  *guard.Guard
 	Audit  *audit.Log
+	Vault  *secret.Vault
+	Hub    *boxmcp.Hub
 	Log    *slog.Logger
+
+	settings atomic.Pointer[Settings]
 }
 
 // A call is one use of an operation.
@@ -39,6 +49,10 @@ type operation[In, Out any] struct {
 
 	// roles may call it, as may an admin.
 	roles []auth.Role
+	// offered returns an error if the gateway's settings leave it out.
+	offered func(*Gateway) error
+	// bulky says that its JSON may hold a file.
+	bulky bool
 	// check refuses bad input that the schema cannot describe.
 	check func(*In) error
 	// changes says whether the input would change the box, which a takeover forbids.
@@ -53,6 +67,11 @@ var (
 	humans   = []auth.Role{auth.Human}
 	everyone = []auth.Role{auth.Agent, auth.Human}
 )
+
+func (op operation[In, Out]) asBulky() operation[In, Out] {
+	op.bulky = true
+	return op
+}
 
 func always[In any](*In) bool { return true }
 
@@ -69,44 +88,64 @@ func (op operation[In, Out]) invoke(ctx context.Context, g *Gateway, who auth.Id
 	if err := who.Require(op.roles...); err != nil {
 		return out, err
 	}
+	if op.offered != nil {
+		if err := op.offered(g); err != nil {
+			return out, err
+		}
+	}
 	if op.check != nil {
 		if err := op.check(in); err != nil {
 			return out, err
 		}
 	}
 	c := call{Gateway: g, who: who}
-	if ref, ok := any(in).(interface{ boxID() string }); ok {
-		if err := c.enter(ref.boxID(), op.changes != nil && op.changes(in)); err != nil {
-			return out, err
-		}
+	if err := op.enter(&c, in); err != nil {
+		return out, err
 	}
 	if op.judge != nil {
-		if err := op.judge(ctx, c, in); err != nil {
+		// A person may take minutes, in which the box can be taken over and the token revoked.
+		if err := cmp.Or(op.judge(ctx, c, in), g.Tokens.CheckNotRevoked(who), op.enter(&c, in)); err != nil {
 			return out, err
 		}
 	}
 	return op.run(ctx, c, in)
 }
 
-func (c *call) enter(id string, changes bool) (err error) {
-	if c.box, err = c.Fleet.Find(c.who.Team, id); err != nil {
+// enter finds the input's box, if it names one, and meets its takeover lock.
+func (op operation[In, Out]) enter(c *call, in *In) (err error) {
+	ref, ok := any(in).(interface{ boxID() string })
+	if !ok {
+		return nil
+	}
+	if c.box, err = c.Fleet.Find(c.who.Team, ref.boxID()); err != nil {
 		return err
 	}
-	if err := c.box.SignOfLife(c.who.ID); err != nil || !changes {
+	if err := c.box.SignOfLife(c.who.ID); err != nil || op.changes == nil || !op.changes(in) {
 		return err
 	}
 	return c.box.CheckNotTakenOver()
 }
 
-// An entry is an operation of any types, as a face sees it.
-type entry interface{ serveREST(*rest) }
-
-// operations is the whole API.
-var operations = []entry{
-	createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, takeOver, handBack,
-	declareService, rotateKey, removeService,
-	execCommand, getResult, uploadFile, downloadFile,
-	requestReview, finishReview, getReport,
-	listApprovals, approve, refuse, readAudit, listPolicies,
-	issueToken, listTokens, revokeToken,
+// An entry is an operation of any types.
+type entry interface {
+	Operation
+	id() string
+	serveREST(*rest)
 }
+
+// operations returns the whole API.
+var operations = sync.OnceValue(func() []entry {
+	return []entry{
+		about, createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, takeOver, handBack, boxHealth,
+		declareService, rotateKey, removeService, listPorts, awaitPort,
+		execCommand, listProcesses, getResult, readLog, downloadOutput, followOutput, feedProcess, resizeTerminal, stopProcess,
+		readFile, writeFile, editFile, listFiles, globFiles, grepFiles, statFile, makeDir, moveFile, removeFile, watchFiles, batch(),
+		uploadFile, downloadFile, uploadPart, downloadPart, createLink, gitPush,
+		syncUnpack, syncPack, syncDigests, syncEntries, syncInspect, syncAmend,
+		listSecrets, setSecret, importSecrets, deleteSecret, giveSecrets,
+		listMCPServers, addMCPServers, removeMCPServers, listMCPTools, callMCPTool, runMcporter,
+		requestReview, finishReview, getReport,
+		listApprovals, approve, refuse, readAudit, listPolicies,
+		issueToken, listTokens, revokeToken,
+	}
+})

@@ -6,6 +6,9 @@ import (
 	"reflect"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/dirsync"
+	"github.com/boxgate/boxgate/internal/files"
+
 	"github.com/boxgate/boxgate/internal/audit"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -38,7 +41,7 @@ func inputError(status int, summary string, faults ...error) huma.StatusError {
 	if len(parts) > 0 {
 		summary = strings.Join(parts, "; ")
 	}
-	return problem.Invalid.New("/openapi.json describes each request.", "%s", summary)
+	return problem.Invalid.New("The tool's schema, or /openapi.json, describes each field.", "%s", summary)
 }
 
 // fieldName turns body.services[0].port into services[0].port.
@@ -54,8 +57,13 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[box.Request]():    "BoxRequest",
 	reflect.TypeFor[audit.Entry]():    "AuditEntry",
 	reflect.TypeFor[audit.Page]():     "AuditPage",
+	reflect.TypeFor[dirsync.Entry]():  "SyncEntry",
+	reflect.TypeFor[files.Info]():     "FileInfo",
+	reflect.TypeFor[files.Event]():    "FileEvent",
 	reflect.TypeFor[review.Request](): "ReviewRequest",
 }
+
+func newRegistry() huma.Registry { return huma.NewMapRegistry("#/components/schemas/", schemaName) }
 
 func schemaName(t reflect.Type, hint string) string {
 	if t.Kind() == reflect.Pointer {

@@ -99,6 +99,14 @@ func (t *Tokens) Authenticate(secret string) (Identity, error) {
 	return Identity{}, problem.Unauthenticated.New(hint, "the token is unknown, or was revoked")
 }
 
+// CheckNotRevoked returns the error for a caller whose token has ended since it was authenticated.
+func (t *Tokens) CheckNotRevoked(who Identity) error {
+	if _, ok := t.find(who.ID); !ok {
+		return problem.Unauthenticated.New("Use another token.", "the token was revoked")
+	}
+	return nil
+}
+
 // Recognises reports whether secret is a token of this gateway's.
 func (t *Tokens) Recognises(secret string) bool {
 	_, ok := t.holder(secret)

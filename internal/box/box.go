@@ -20,21 +20,23 @@ const WorkDir = "/work"
 // A Record is what is stored of a box. One that a [Box] has published is never
 // changed: an update publishes a copy.
 type Record struct {
-	ID         string            `json:"id"`
-	Team       string            `json:"team"`
-	Name       string            `json:"name,omitempty"`
-	Labels     map[string]string `json:"labels,omitempty"`
-	Env        map[string]string `json:"env,omitempty"`
-	IdleFreeze time.Duration     `json:"idleFreeze,omitempty"` // zero: the gateway's setting
-	CreatedAt  time.Time         `json:"createdAt"`
-	Restored   string            `json:"restored,omitempty"` // the box whose files it began with
-	Secret     string            `json:"secret"`
-	SceneKey   string            `json:"sceneKey"`
-	Expose     Expose            `json:"expose"`
-	Declared   map[string]int    `json:"declared,omitempty"` // the port of each web service at the start
-	Services   []Service         `json:"services,omitempty"`
-	Holds      []Hold            `json:"holds,omitempty"`
-	Stop       *Stop             `json:"stop,omitempty"`
+	ID         string               `json:"id"`
+	Team       string               `json:"team"`
+	Name       string               `json:"name,omitempty"`
+	Labels     map[string]string    `json:"labels,omitempty"`
+	Env        map[string]string    `json:"env,omitempty"`
+	Secrets    []string             `json:"secrets,omitempty"`    // by name
+	IdleFreeze time.Duration        `json:"idleFreeze,omitempty"` // zero: the gateway's setting
+	CreatedAt  time.Time            `json:"createdAt"`
+	Restored   string               `json:"restored,omitempty"` // the box whose files it began with
+	Secret     string               `json:"secret"`
+	SceneKey   string               `json:"sceneKey"`
+	Expose     Expose               `json:"expose"`
+	Declared   map[string]int       `json:"declared,omitempty"` // the port of each web service at the start
+	Services   []Service            `json:"services,omitempty"`
+	MCPServers map[string]MCPServer `json:"mcpServers,omitempty"`
+	Holds      []Hold               `json:"holds,omitempty"`
+	Stop       *Stop                `json:"stop,omitempty"`
 }
 
 // A State is where a box is in its life.
@@ -69,10 +71,12 @@ type Box struct {
 	flights   singleflight.Group // makes simultaneous wakes, and stops, one
 	tending   atomic.Bool        // the sweeper has work running for this box
 
-	power    sync.Mutex // orders starts, freezes, thaws and kills; guards the fields below
-	instance Instance
-	link     *link
-	left     bool // its processes are left running for the next gateway
+	power       sync.Mutex // orders starts, freezes, thaws and kills; guards the fields below
+	instance    Instance
+	link        *link
+	left        bool   // its processes are left running for the next gateway
+	memoryKills int    // of the instance, as far as they have been laid to a command
+	lastStarved string // that command
 
 	supervising sync.Mutex   // keeps an older set of services from overtaking a newer one
 	servicesAt  atomic.Int64 // the uptime at which services were last started

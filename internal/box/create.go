@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/ident"
@@ -15,6 +16,7 @@ type Request struct {
 	Name          string            `json:"name,omitempty" maxLength:"200"`
 	Labels        map[string]string `json:"labels,omitempty" maxProperties:"64"`
 	Env           map[string]string `json:"env,omitempty" doc:"Added to the environment of every command and service"`
+	Secrets       []string          `json:"secrets,omitempty" maxItems:"256" doc:"Names of the team's secrets that every command and service gets as variables"`
 	Services      []Declaration     `json:"services,omitempty"`
 	Expose        Expose            `json:"expose,omitempty" enum:"any,declared" doc:"With declared, only the web services given here ever get URLs"`
 	IdleFreezeSec int               `json:"idleFreezeSec,omitempty" minimum:"0" maximum:"31536000" doc:"Default: the gateway's idle_freeze"`
@@ -51,6 +53,10 @@ func (f *Fleet) Draft(team string, req Request) (*Draft, error) {
 	if err := checkEnv(r.Env); err != nil {
 		return nil, err
 	}
+	if _, err := f.Vault.Values(team, req.Secrets); err != nil {
+		return nil, err
+	}
+	r.Secrets = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Secrets, req.Secrets))))
 	seen := map[string]bool{}
 	for _, declaration := range req.Services {
 		service, err := r.declare(declaration)
@@ -79,7 +85,7 @@ func (d *Draft) inherit(f *Fleet, team, id string) (err error) {
 	if old.Stop == nil {
 		return problem.Conflict.New("Stop it first, or go on using it.", "restore: box %s has not stopped", id)
 	}
-	d.record = Record{Name: old.Name, Labels: old.Labels, Env: old.Env, IdleFreeze: old.IdleFreeze, Expose: old.Expose, Restored: id}
+	d.record = Record{Name: old.Name, Labels: old.Labels, Env: old.Env, Secrets: old.Secrets, MCPServers: old.MCPServers, IdleFreeze: old.IdleFreeze, Expose: old.Expose, Restored: id}
 	for _, service := range old.Services {
 		if service.Web() {
 			service.Key = ident.Key()

@@ -50,5 +50,5 @@ func (b *Box) Dial(ctx context.Context, port int, patience time.Duration) (net.C
 	ctx, cancel := l.bound(ctx, patience+callTimeout)
 	defer cancel()
 	conn, err := wire.Connect(ctx, l.session, wire.DialRequest{Port: port, Patience: patience, Pass: l.can(wire.CanPassSockets)})
-	return conn, b.explain(err)
+	return conn, b.Explain(err)
 }

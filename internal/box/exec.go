@@ -24,28 +24,44 @@ const (
 
 // A Command is something to run in a box.
 type Command struct {
-	Cmd        string            `json:"cmd" minLength:"1" doc:"Run by bash -c, with no input"`
-	Cwd        string            `json:"cwd,omitempty" doc:"Default: /work"`
-	Env        map[string]string `json:"env,omitempty"`
-	TimeoutSec int               `json:"timeoutSec,omitempty" minimum:"0" maximum:"86400" doc:"Default: 600, and none in the background"`
-	Background bool              `json:"background,omitempty" doc:"Reply as soon as it has started"`
-	Note       string            `json:"note,omitempty" maxLength:"1000" doc:"What the command is for; it goes to the gateway's log"`
+	Cmd         string            `json:"cmd,omitempty" doc:"Text for bash -c. Only a terminal needs none, and is then an interactive shell"`
+	Cwd         string            `json:"cwd,omitempty" doc:"Default: /work"`
+	Env         map[string]string `json:"env,omitempty"`
+	Secrets     []string          `json:"secrets,omitempty" maxItems:"256" doc:"Names of the team's secrets that it gets as variables"`
+	TimeoutSec  int               `json:"timeoutSec,omitempty" minimum:"0" maximum:"86400" doc:"After it, all that the command started is killed. Default: 600, and none in the background"`
+	Background  bool              `json:"background,omitempty" doc:"Reply as soon as it has started: for servers and watchers"`
+	WaitSec     *int              `json:"waitSec,omitempty" minimum:"0" maximum:"86400" doc:"Reply after this long, with a null exitCode, if it is still running"`
+	MaxOutput   int64             `json:"maxOutput,omitempty" minimum:"0" maximum:"1048576" doc:"The most bytes of each output in the reply; of more, both ends are kept"`
+	Stdin       string            `json:"stdin,omitempty" doc:"Its input. Default: none"`
+	KeepStdin   bool              `json:"keepStdin,omitempty" doc:"Leave its input open for more"`
+	Terminal    *Size             `json:"terminal,omitempty" doc:"Run it in the background on a terminal of this size, whose output is stdout"`
+	MergeOutput bool              `json:"mergeOutput,omitempty" doc:"Put stderr into stdout, in order"`
+	Login       bool              `json:"login,omitempty" doc:"Have bash read ~/.profile first"`
+	Note        string            `json:"note,omitempty" maxLength:"1000" doc:"What the command is for, in a few words for a person"`
 
 	// Clearance is what the policies' check of the text tells their check of its spawns.
 	Clearance string `json:"-"`
+	// ID, if set, is its id, and it takes the place of an earlier command with that.
+	ID string `json:"-"`
 }
 
 // Check reports what is wrong with the command, without touching any box.
-func (c Command) Check() error { return errors.Join(checkCommand(c.Cmd, c.Cwd), checkEnv(c.Env)) }
+func (c Command) Check() error {
+	if c.Cmd == "" && c.Terminal == nil {
+		return problem.Invalid.New(`Send {"cmd": "…"}.`, "cmd: it is empty")
+	}
+	return errors.Join(checkCommand(c.Cmd, c.Cwd), checkEnv(c.Env))
+}
 
 func checkCommand(script, dir string) error {
 	if err := checkText("cmd", script, maxScript); err != nil {
 		return err
 	}
-	return checkPath("cwd", dir)
+	return CheckPath("cwd", dir)
 }
 
-func checkPath(field, name string) error {
+// CheckPath returns the error for a field that cannot be a path in a box.
+func CheckPath(field, name string) error {
 	if name == "~" || strings.HasPrefix(name, "~/") {
 		return problem.Invalid.New("Write /home/box for the box's home.", "%s: only a shell reads ~ as home", field)
 	}
@@ -108,30 +124,50 @@ func (b *Box) Exec(ctx context.Context, c Command) (Result, error) {
 	if err := b.CheckNotTakenOver(); err != nil { // the policies and the wake have taken time
 		return Result{}, err
 	}
-	timeout := time.Duration(c.TimeoutSec) * time.Second
-	if timeout == 0 && !c.Background {
-		timeout = defaultTimeout
+	cmd, err := b.command(lease.link, c)
+	if err != nil {
+		return Result{}, err
 	}
 	ctx = context.WithoutCancel(ctx)
-	process, err := call(ctx, lease.link, wire.Start, wire.Command{Script: c.Cmd, Dir: c.Cwd, Env: b.environment(c.Env), Timeout: timeout, Clearance: c.Clearance})
+	process, err := call(ctx, lease.link, wire.Start, cmd)
 	if err != nil {
-		return Result{}, b.explain(err)
+		return Result{}, b.Explain(err)
 	}
-	id := process.ID
 	if c.Note != "" {
-		b.log.Info("command started", "exec", id, "note", c.Note)
+		b.log.Info("command started", "exec", process.ID, "note", c.Note)
 	}
-	if c.Background {
-		return Result{ExecID: id}, nil
+	patience := cmd.Timeout + callTimeout
+	if c.WaitSec != nil {
+		patience = time.Duration(*c.WaitSec) * time.Second
 	}
-	waiting, cancel := lease.link.bound(ctx, timeout+callTimeout)
-	defer cancel()
-	if process, err = wire.Inspect.Call(waiting, lease.link.session, wire.ProcessQuery{ID: id, Wait: true}); err != nil {
-		if b.fleet.checkOpen() != nil {
-			return Result{}, problem.BoxFailed.New(fmt.Sprintf("When it is back, GET /v1/boxes/%s/exec/%s has the result.", b.ID(), id),
-				"the gateway is shutting down; the command is frozen with its box")
-		}
-		return Result{}, b.explain(err)
+	if c.detached() || patience == 0 {
+		return Result{ExecID: process.ID, PID: process.PID}, nil
 	}
-	return b.result(ctx, lease.link, process)
+	result, err := b.await(ctx, lease.link, wire.ProcessQuery{ProcessRef: ref(process.ID), Wait: true, Patience: patience}, c.MaxOutput)
+	if err != nil && b.fleet.checkOpen() != nil {
+		err = problem.BoxFailed.New(fmt.Sprintf("When it is back, GET /v1/boxes/%s/exec/%s has the result.", b.ID(), process.ID),
+			"the gateway is shutting down; the command is frozen with its box")
+	}
+	return result, err
+}
+
+func (c Command) detached() bool { return c.Background || c.Terminal != nil }
+
+func (b *Box) command(l *link, c Command) (cmd wire.Command, err error) {
+	if !l.can(wire.CanUseTools) && (c.Stdin != "" || c.KeepStdin || c.Terminal != nil || c.MergeOutput || c.Login || c.WaitSec != nil) {
+		return cmd, errOldDaemon
+	}
+	cmd = wire.Command{
+		ID: c.ID, Script: c.Cmd, Dir: c.Cwd, Env: b.environment(c.Env), Timeout: time.Duration(c.TimeoutSec) * time.Second,
+		Clearance: c.Clearance, Note: c.Note, Login: c.Login,
+		Stdin: []byte(c.Stdin), KeepStdin: c.KeepStdin, MergeOutput: c.MergeOutput, Terminal: (*wire.Size)(c.Terminal),
+	}
+	if cmd.Timeout == 0 && !c.detached() {
+		cmd.Timeout = defaultTimeout
+	}
+	if c.Terminal != nil {
+		cmd.Env = merged(map[string]string{"TERM": "xterm-256color"}, cmd.Env)
+	}
+	cmd.Secrets, err = b.secrets(l, c.Secrets)
+	return cmd, err
 }

@@ -16,22 +16,24 @@ import (
 
 // Settings are what the operator can change while boxes run.
 type Settings struct {
-	Runtime     Runtime
-	Domain      Domain
-	IdleFreeze  time.Duration
-	BusyHold    time.Duration // how long after a box's last use a working job may keep it awake
-	ExpireAfter time.Duration
-	KeepArchive time.Duration
-	TransferCap int64
+	Runtime          Runtime
+	Domain           Domain
+	IdleFreeze       time.Duration
+	BusyHold         time.Duration // how long after a box's last use a working job may keep it awake
+	ExpireAfter      time.Duration
+	KeepArchive      time.Duration
+	TransferCap      int64
+	ChunkedTransfers int64 // the largest file that can be moved in parts; zero for none
 }
 
 // A Fleet is all the boxes of a gateway.
 type Fleet struct {
 	// OnSleep is told of each route whose box is about to freeze.
-	// OnStop is told of each box that stops. Set these, and Gates, before [Fleet.Start].
+	// OnStop is told of each box that stops. Set these, Gates and Vault before [Fleet.Start].
 	OnSleep func(*Route)
 	OnStop  []func(*Box)
 	Gates   Gates
+	Vault   Vault
 
 	store    Store
 	log      *slog.Logger

@@ -11,12 +11,10 @@ import (
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/ident"
-	"github.com/boxgate/boxgate/internal/problem"
 )
 
 const (
 	connectTimeout = 30 * time.Second
-	callTimeout    = 30 * time.Second
 	// maxCallsFromBox bounds the streams that one box can have open at the gateway.
 	maxCallsFromBox = wire.MaxEgress + 256
 )
@@ -30,7 +28,8 @@ type link struct {
 	life         context.Context
 	end          context.CancelFunc
 	spare        atomic.Pointer[os.File]
-	told         *Record // whose services the daemon has; guarded by Box.supervising
+	told         *Record           // whose services the daemon has; guarded by Box.supervising
+	toldSecrets  map[string]string // likewise
 }
 
 func (l *link) lost() bool { return l == nil || l.life.Err() != nil }
@@ -107,47 +106,4 @@ func (b *Box) disconnect() {
 	default:
 	}
 	b.instance, b.link = nil, nil
-}
-
-// bound limits a call to the link's life and to a time.
-func (l *link) bound(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	detach := context.AfterFunc(l.life, cancel)
-	return ctx, func() { detach(); cancel() }
-}
-
-func call[In, Out any](ctx context.Context, l *link, op wire.Op[In, Out], in In) (Out, error) {
-	ctx, cancel := l.bound(ctx, callTimeout)
-	defer cancel()
-	return op.Call(ctx, l.session, in)
-}
-
-// explain turns a failed call into what its caller should be told.
-func (b *Box) explain(err error) error {
-	if err == nil || problem.Shown(err) {
-		return err
-	}
-	refusal, refused := errors.AsType[*wire.Error](err)
-	if !refused {
-		if stopped := b.CheckNotStopped(); stopped != nil {
-			return stopped
-		}
-		b.log.Debug("a call into the box broke off", "error", err)
-		return problem.BoxFailed.New("It may have taken effect. Look before you try again.", "the connection to box %s broke off", b.ID())
-	}
-	code, hint := problem.BoxFailed, "Try again, or start a new box."
-	switch refusal.Kind {
-	case wire.Invalid:
-		code, hint = problem.Invalid, "A relative path is under /work. A box can write to /work, /tmp and its home."
-	case wire.NotFound:
-		code, hint = problem.NotFound, "Check the spelling."
-	case wire.Refused:
-		code, hint = problem.NotListening, "Start the server in the box, and check its port."
-	case wire.Failing:
-		code, hint = problem.ServiceFailing, "GET /v1/boxes/"+b.ID()+"/exec/service-<name> has its output."
-	case wire.Exhausted:
-		code, hint = problem.BoxBusy, "Wait for its processes to end, free some space, or start a new box."
-	case wire.Unsupported, wire.Failed:
-	}
-	return code.New(hint, "%.5000s", refusal.Message)
 }

@@ -77,7 +77,7 @@ func (b *Box) launch() error {
 
 // follow makes instance the box's own for as long as it runs.
 func (b *Box) follow(instance Instance) {
-	b.instance = instance
+	b.instance, b.memoryKills = instance, instance.MemoryKills()
 	b.setCondition(condition{state: b.condition.Load().state, limits: instance.Limits()})
 	go func() {
 		select {

@@ -35,6 +35,8 @@ type Instance interface {
 	Thaw() error
 	// Limits are those that are really in force.
 	Limits() Limits
+	// MemoryKills counts the processes that were killed for the limit of memory.
+	MemoryKills() int
 	// Kill ends every process of the box, and returns once they are gone.
 	Kill() error
 	// Exited is closed once every process of the box is gone. Err then says why.

@@ -13,6 +13,7 @@ type Status struct {
 	ID              string            `json:"id"`
 	Name            string            `json:"name"`
 	Labels          map[string]string `json:"labels"`
+	Secrets         []string          `json:"secrets" doc:"The names of those that every command gets"`
 	State           State             `json:"state" enum:"starting,ready,frozen,stopped,failed"`
 	Reason          string            `json:"reason,omitempty" doc:"Why it has stopped or failed"`
 	Takeover        bool              `json:"takeover"`
@@ -64,6 +65,7 @@ func (b *Box) Status() Status {
 		ID:         record.ID,
 		Name:       record.Name,
 		Labels:     merged(record.Labels),
+		Secrets:    append([]string{}, record.Secrets...),
 		State:      condition.state,
 		Reason:     condition.failure,
 		SceneURL:   settings.Domain.Origin(record.sceneLabel()),

@@ -4,16 +4,18 @@ import (
 	"context"
 	"errors"
 	"io"
+	"path"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/dirsync"
+	"github.com/boxgate/boxgate/internal/files"
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
-const transferTimeout = 30 * time.Minute
+const splitHint = "Move a tree by sync. For one larger file, ask the operator for chunked_transfers, or split it and join the parts with a command."
 
 // A File is one that was moved in or out of a box.
 type File struct {
@@ -26,34 +28,70 @@ func (s *Settings) CheckTransfer(size int64) error {
 	if size <= s.TransferCap {
 		return nil
 	}
-	return problem.TransferTooLarge.New("Split the file into parts under the cap, and join them with a command.",
+	return problem.TransferTooLarge.New(splitHint,
 		"the file is over the transfer cap of %s (%d bytes)", humanize.IBytes(uint64(s.TransferCap)), s.TransferCap)
 }
 
-func checkFilePath(path string) error {
-	if strings.HasSuffix(path, "/") {
-		return problem.Invalid.New("Add the file's name.", "path: %.200s names a directory", path)
+// checkParts returns the error for moving a file of that size in parts.
+func (s *Settings) checkParts(size int64) error {
+	if s.ChunkedTransfers == 0 {
+		return s.CheckTransfer(s.TransferCap + 1)
 	}
-	return checkPath("path", path)
+	if size > s.ChunkedTransfers {
+		return problem.TransferTooLarge.New("Ask the operator to raise chunked_transfers.",
+			"the file is over the %s that can be moved in parts", humanize.IBytes(uint64(s.ChunkedTransfers)))
+	}
+	return nil
+}
+
+// CheckFilePath returns the error for a path that cannot be a file's.
+func CheckFilePath(name string) error {
+	if strings.HasSuffix(name, "/") {
+		return problem.Invalid.New("Add the file's name.", "path: %.200s names a directory", name)
+	}
+	return CheckPath("path", name)
 }
 
 // Upload replaces a file with all of content, or leaves it as it was.
-func (b *Box) Upload(ctx context.Context, path string, content io.Reader) (File, error) {
-	stream, done, err := b.openTransfer(ctx, wire.WriteFile, path)
+func (b *Box) Upload(ctx context.Context, name string, content io.Reader) (File, error) {
+	info, err := send(ctx, b, wire.WriteFile, wire.FilePath{Path: Abs(name)}, content)
+	return File{Path: info.Path, Bytes: info.Size}, err
+}
+
+// UploadPart adds to a file that is too large for one transfer.
+func (b *Box) UploadPart(ctx context.Context, part files.Part, content io.Reader) (files.Progress, error) {
+	if err := b.fleet.Settings().checkParts(part.Size); err != nil {
+		return files.Progress{}, err
+	}
+	return send(ctx, b, wire.WritePart, part, content)
+}
+
+// Write is Upload for text, and says what has changed.
+func (b *Box) Write(ctx context.Context, req files.WriteRequest) (files.WriteResult, error) {
+	return send(ctx, b, wire.Write, scoped(b, "", wire.FilePath{Path: req.Path}), strings.NewReader(req.Content))
+}
+
+// Unpack merges an archive into a directory.
+func (b *Box) Unpack(ctx context.Context, dir string, archive io.Reader) (dirsync.UnpackResult, error) {
+	return send(ctx, b, wire.Unpack, scoped(b, dir, wire.None{}), archive)
+}
+
+// send makes a call whose request is followed by content.
+func send[In, Out any](ctx context.Context, b *Box, op wire.Op[In, Out], in In, content io.Reader) (out Out, err error) {
+	c, err := open(ctx, b, ForOperation, transferTimeout, op, in)
 	if err != nil {
-		return File{}, err
+		return out, err
 	}
-	defer done()
 	source := &upload{Reader: content, box: b}
-	if stream.SendBody(source); source.err != nil { //nolint:errcheck // a failed write is explained by the reply
+	if c.SendBody(source); source.err != nil { //nolint:errcheck // a failed write is explained by the reply
 		// The reply says that boxd has cleaned up.
-		if stream.CloseWrite() == nil {
-			_, _ = wire.WriteFile.Reply(stream)
+		if c.CloseWrite() == nil {
+			_, _ = op.Reply(c.Stream)
 		}
-		return File{}, source.err
+		return out, c.fail(source.err)
 	}
-	info, err := wire.WriteFile.Reply(stream)
-	return File{Path: info.Path, Bytes: source.size}, b.explain(err)
+	out, err = op.Reply(c.Stream)
+	return out, c.fail(err)
 }
 
 // An upload fails, instead of ending, if it passes the cap or the box is taken over meanwhile.
@@ -77,43 +115,69 @@ func (u *upload) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A Download is a file's content. It keeps the box awake until it is closed.
-type Download struct {
-	io.Reader
-	Size  int64
-	Close func()
+// ReadUpload returns all of content, under the rules of an upload.
+func (b *Box) ReadUpload(content io.Reader) ([]byte, error) {
+	return io.ReadAll(&upload{Reader: content, box: b})
 }
 
 // Download opens a file that is within the cap.
-func (b *Box) Download(ctx context.Context, path string) (*Download, error) {
-	stream, done, err := b.openTransfer(ctx, wire.ReadFile, path)
+func (b *Box) Download(ctx context.Context, name string) (*Download, error) {
+	return b.download(ctx, name, 0, b.fleet.Settings().CheckTransfer)
+}
+
+// DownloadPart opens as much of a larger file, from an offset, as the cap allows.
+func (b *Box) DownloadPart(ctx context.Context, name string, offset int64) (*Download, error) {
+	if err := b.fleet.Settings().checkParts(0); err != nil {
+		return nil, err
+	}
+	return b.download(ctx, name, offset, b.fleet.Settings().checkParts)
+}
+
+// Export opens a file that goes to the operator and to no caller, and so has a limit of its own.
+func (b *Box) Export(ctx context.Context, name string) (*Download, error) {
+	return b.openFile(ctx, name, 0)
+}
+
+func (b *Box) download(ctx context.Context, name string, offset int64, check func(size int64) error) (*Download, error) {
+	d, err := b.openFile(ctx, name, offset)
 	if err != nil {
 		return nil, err
 	}
-	info, err := wire.ReadFile.Reply(stream)
-	if err == nil {
-		err = b.fleet.Settings().CheckTransfer(info.Size)
+	if err := check(offset + d.Size); err != nil {
+		d.Close()
+		return nil, err
 	}
-	if err != nil {
-		done()
-		return nil, b.explain(err)
-	}
-	return &Download{Reader: io.LimitReader(stream.Body(), info.Size), Size: max(info.Size, 0), Close: done}, nil
+	d.Size = min(d.Size, b.fleet.Settings().TransferCap)
+	d.Reader = io.LimitReader(d.Reader, d.Size)
+	return d, nil
 }
 
-func (b *Box) openTransfer(ctx context.Context, op wire.Op[wire.FilePath, wire.FileInfo], path string) (stream *wire.Stream, done func(), err error) {
-	if err := checkFilePath(path); err != nil {
-		return nil, nil, err
-	}
-	lease, err := b.Use(ForOperation)
+func (b *Box) openFile(ctx context.Context, name string, offset int64) (*Download, error) {
+	c, err := open(ctx, b, ForOperation, transferTimeout, wire.ReadFile, wire.FilePath{Path: Abs(name), Offset: offset})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	ctx, cancel := lease.link.bound(ctx, transferTimeout)
-	done = func() { cancel(); lease.End() } // the stream closes with its context
-	if stream, err = op.Open(ctx, lease.link.session, wire.FilePath{Path: Abs(path)}); err != nil {
-		done()
-		return nil, nil, b.explain(err)
+	if offset > 0 && !c.lease.link.can(wire.CanUseTools) {
+		return nil, c.fail(errOldDaemon)
 	}
-	return stream, done, nil
+	info, err := wire.ReadFile.Reply(c.Stream)
+	if err != nil {
+		return nil, c.fail(err)
+	}
+	size := max(info.Size-offset, 0)
+	return &Download{Reader: io.LimitReader(c.Body(), size), Size: size, Name: path.Base(name), Close: c.end}, nil
+}
+
+// Pack returns an archive of paths in a directory, which is within the cap.
+func (b *Box) Pack(ctx context.Context, dir string, req dirsync.PackRequest) ([]byte, error) {
+	c, err := open(ctx, b, ForOperation, transferTimeout, wire.Pack, scoped(b, dir, req))
+	if err != nil {
+		return nil, err
+	}
+	if _, err := wire.Pack.Reply(c.Stream); err != nil {
+		return nil, c.fail(err)
+	}
+	settings := b.fleet.Settings()
+	archive, err := io.ReadAll(io.LimitReader(c.Body(), settings.TransferCap+1))
+	return archive, c.fail(errors.Join(err, settings.CheckTransfer(int64(len(archive)))))
 }

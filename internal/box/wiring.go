@@ -40,7 +40,7 @@ func (b *Box) Declare(ctx context.Context, d Declaration) (ServiceStatus, error)
 		return ServiceStatus{}, err
 	}
 	// What is stored must reach the box, whether or not the caller stays.
-	return b.serviceStatus(service), b.explain(b.supervise(context.WithoutCancel(ctx), lease.link))
+	return b.serviceStatus(service), b.Explain(b.supervise(context.WithoutCancel(ctx), lease.link))
 }
 
 // RotateKey gives a web service a new URL, and ends the connections of the old
@@ -75,7 +75,7 @@ func (b *Box) RemoveService(ctx context.Context, name string) error {
 		return err
 	}
 	defer lease.End()
-	return b.explain(b.supervise(context.WithoutCancel(ctx), lease.link))
+	return b.Explain(b.supervise(context.WithoutCancel(ctx), lease.link))
 }
 
 func (b *Box) editService(name string, change func(r *Record, i int) error) error {
@@ -111,10 +111,11 @@ func (b *Box) supervise(ctx context.Context, l *link) error {
 	b.supervising.Lock()
 	defer b.supervising.Unlock()
 	record := b.record.Load()
-	if l.told != nil && slices.Equal(l.told.Services, record.Services) {
+	secrets, _ := b.fleet.Vault.Values(record.Team, record.Secrets) // a deleted one is simply gone
+	if l.told != nil && slices.Equal(l.told.Services, record.Services) && maps.Equal(l.toldSecrets, secrets) {
 		return nil
 	}
-	want := wire.Supervised{Env: b.environment(nil), Services: record.commands(), Clearances: map[string]string{}}
+	want := wire.Supervised{Env: b.environment(nil), Secrets: secrets, Services: record.commands(), Clearances: map[string]string{}}
 	for _, s := range record.Services {
 		want.Clearances[s.execID()] = s.Clearance
 	}
@@ -124,7 +125,7 @@ func (b *Box) supervise(ctx context.Context, l *link) error {
 	if l.told == nil || !maps.Equal(l.told.commands(), want.Services) {
 		b.servicesAt.Store(int64(b.fleet.clock.now()))
 	}
-	l.told = record
+	l.told, l.toldSecrets = record, secrets
 	return nil
 }
 

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
+
+	"github.com/boxgate/boxgate/internal/mask"
 )
 
 const (
@@ -17,49 +20,60 @@ const (
 // process costs no memory.
 var readBuffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
-// A capture drains a pipe into a log for as long as anything can write to it.
+// A capture drains a file into a log, less the secrets, for as long as anything can write to it.
 type capture struct {
-	pipe syscall.RawConn
-	mu   sync.Mutex // keeps what is read from the pipe in order
-	log  outputLog
+	source  syscall.RawConn // nil if there is none
+	masks   *atomic.Pointer[mask.Set]
+	leeway  int
+	changed *notifier
+
+	mu     sync.Mutex // keeps what is read in order; guards masked
+	masked mask.Stream
+	log    outputLog
 }
 
-func emptyCapture() *capture { return &capture{log: outputLog{capacity: logCapacity}} }
+func newCapture(masks *atomic.Pointer[mask.Set], changed *notifier) *capture {
+	return &capture{masks: masks, changed: changed, log: outputLog{capacity: logCapacity}}
+}
 
-// newCapture also returns the pipe's end for a process to write to.
-func newCapture() (*capture, *os.File, error) {
+// pipe returns a file for a process to write to.
+func (c *capture) pipe() (*os.File, error) {
 	r, w, err := os.Pipe()
-	if err != nil {
-		return nil, nil, err
+	if err == nil {
+		c.drain(r)
 	}
-	w.Fd() // makes this end blocking, as programs expect of their output
-	c := emptyCapture()
-	c.pipe, _ = r.SyscallConn() // fails only for a nil file
+	return w, err
+}
+
+// drain closes f at its end, which a terminal reports as an error.
+func (c *capture) drain(f *os.File) {
+	c.source, _ = f.SyscallConn() // fails only for a nil file
 	go func() {
-		defer r.Close()
+		defer f.Close()
+		defer c.append(nil, mask.All)
 		for ended := false; !ended; {
-			err := c.pipe.Read(func(fd uintptr) (ready bool) {
+			err := c.source.Read(func(fd uintptr) (ready bool) {
 				n, err := c.readOnce(fd)
-				ended = n == 0
-				return !errors.Is(err, syscall.EAGAIN)
+				ready = !errors.Is(err, syscall.EAGAIN)
+				ended = ready && n <= 0 && !errors.Is(err, syscall.EINTR)
+				return ready
 			})
 			ended = ended || err != nil
 		}
 	}()
-	return c, w, nil
 }
 
-// catchUp logs what the pipe holds now, and does not wait for more.
+// catchUp logs what the file holds now, and does not wait for more.
 func (c *capture) catchUp() {
-	_ = c.pipe.Control(func(fd uintptr) { // an error means that the pipe was read to its end
-		for left := maxPipeSize; left > 0; {
-			n, _ := c.readOnce(fd)
-			if n <= 0 {
-				return
-			}
-			left -= n
+	if c.source == nil {
+		return
+	}
+	_ = c.source.Control(func(fd uintptr) { // an error means that it was read to its end
+		for left, n := maxPipeSize, 1; left > 0 && n > 0; left -= n {
+			n, _ = c.readOnce(fd)
 		}
 	})
+	c.append(nil, mask.All)
 }
 
 func (c *capture) readOnce(fd uintptr) (int, error) {
@@ -69,7 +83,18 @@ func (c *capture) readOnce(fd uintptr) (int, error) {
 	defer c.mu.Unlock()
 	n, err := syscall.Read(int(fd), buffer[:])
 	if n > 0 {
-		c.log.Append(buffer[:n])
+		c.appendLocked(buffer[:n], c.leeway)
 	}
 	return n, err
+}
+
+func (c *capture) append(piece []byte, leeway int) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.appendLocked(piece, leeway)
+}
+
+func (c *capture) appendLocked(piece []byte, leeway int) {
+	c.log.Append(c.masked.Next(c.masks.Load(), piece, leeway))
+	c.changed.notify()
 }

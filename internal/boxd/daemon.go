@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/mask"
+
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/version"
 )
@@ -35,6 +37,7 @@ type Daemon struct {
 	processes *processTable
 	services  *supervisor
 	lineages  lineages
+	masks     atomic.Pointer[mask.Set] // every secret that the box has been given
 	mux       wire.Mux
 	session   atomic.Pointer[wire.Session] // nil while the gateway is away
 }
@@ -43,12 +46,14 @@ type Daemon struct {
 func New(cfg Config) *Daemon {
 	d := &Daemon{Config: cfg, processes: newProcessTable(), lineages: lineages{numbers: map[string]Tag{}}, mux: wire.Mux{}}
 	d.services = &supervisor{start: d.launchService, forget: d.processes.forget, running: map[string]*service{}}
-	wire.Start.Handle(d.mux, d.start)
-	wire.Inspect.Handle(d.mux, d.inspect)
-	wire.Output.Handle(d.mux, d.output)
-	wire.Supervise.Handle(d.mux, d.services.supervise)
-	wire.ReadFile.Handle(d.mux, d.readFile)
-	wire.WriteFile.Handle(d.mux, d.writeFile)
+	d.handleProcesses()
+	d.handleFiles()
+	d.handleSync()
+	wire.Supervise.Handle(d.mux, func(_ *wire.Stream, want wire.Supervised) (wire.None, error) {
+		d.hideFromNowOn(want.Secrets)
+		d.services.supervise(want)
+		return wire.None{}, nil
+	})
 	wire.Dial.Handle(d.mux, d.dialPort)
 	wire.Socket.Handle(d.mux, passSocket)
 	wire.Listening.Handle(d.mux, func(*wire.Stream, wire.None) ([]int, error) { return cfg.Host.Listening() })
@@ -112,3 +117,11 @@ func (d *Daemon) resolve(path string) string {
 	}
 	return filepath.Join(d.Root, path)
 }
+
+func (d *Daemon) hideFromNowOn(secrets map[string]string) {
+	for old := d.masks.Load(); !d.masks.CompareAndSwap(old, old.With(secrets)); {
+		old = d.masks.Load()
+	}
+}
+
+func (d *Daemon) hide(text string) string { return d.masks.Load().Hide(text) }

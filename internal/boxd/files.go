@@ -1,125 +1,104 @@
 package boxd
 
 import (
-	"errors"
+	"context"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"syscall"
+	"math"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/files"
 )
 
+// maxImage keeps an image, in base64, within one message.
+const maxImage = 8 << 20
+
+func (d *Daemon) handleFiles() {
+	wire.ReadFile.Handle(d.mux, d.readFile)
+	wire.WriteFile.Handle(d.mux, func(stream *wire.Stream, req wire.FilePath) (wire.FileInfo, error) {
+		info, err := d.files(math.MaxInt64).Replace(req.Path, stream.Body()) // the gateway counts
+		return wire.FileInfo{Path: info.Path, Size: info.Size}, wire.FileError(err)
+	})
+	wire.WritePart.Handle(d.mux, func(stream *wire.Stream, part files.Part) (files.Progress, error) {
+		progress, err := d.files(math.MaxInt64).AddPart(part, stream.Body())
+		return progress, wire.FileError(err)
+	})
+	wire.Write.Handle(d.mux, d.write)
+	wire.Watch.Handle(d.mux, d.watch)
+
+	onFiles(d, wire.Read, func(dir files.Dir, ctx context.Context, req files.ReadRequest) (files.ReadResult, error) {
+		dir.MaxSize = min(dir.MaxSize, maxImage)
+		result, err := dir.Read(ctx, req)
+		result.Content = d.hide(result.Content)
+		return result, err
+	})
+	onFiles(d, wire.Edit, func(dir files.Dir, ctx context.Context, req files.EditRequest) (files.EditResult, error) {
+		result, err := dir.Edit(ctx, req)
+		result.Diff = d.hide(result.Diff)
+		return result, err
+	})
+	onFiles(d, wire.Grep, func(dir files.Dir, ctx context.Context, req files.GrepRequest) (files.GrepResult, error) {
+		defer d.Host.Sprint()()
+		result, err := dir.Grep(ctx, req)
+		result.Output = d.hide(result.Output)
+		return result, err
+	})
+	onFiles(d, wire.Glob, sprinting(d, files.Dir.Glob))
+	onFiles(d, wire.List, files.Dir.List)
+	onFiles(d, wire.Stat, files.Dir.Stat)
+	onFiles(d, wire.MakeDir, files.Dir.MakeDir)
+	onFiles(d, wire.Move, files.Dir.Move)
+	onFiles(d, wire.Remove, files.Dir.Remove)
+}
+
+func (d *Daemon) files(maxSize int64) files.Dir { return files.Dir{Root: d.Root, MaxSize: maxSize} }
+
+func onFiles[In, Out any](d *Daemon, op wire.FileOp[In, Out], do func(files.Dir, context.Context, In) (Out, error)) {
+	handleScoped(d, op, func(scope wire.Scope) files.Dir { return d.files(scope.Cap) }, do)
+}
+
+// handleScoped answers an op with a method of what its scope stands for.
+func handleScoped[On, In, Out any](d *Daemon, op wire.FileOp[In, Out], on func(wire.Scope) On, do func(On, context.Context, In) (Out, error)) {
+	op.Handle(d.mux, func(stream *wire.Stream, req wire.Scoped[In]) (Out, error) {
+		ctx, cancel := stream.Context(context.Background())
+		defer cancel()
+		out, err := do(on(req.Scope), ctx, req.In)
+		return out, wire.FileError(err)
+	})
+}
+
+func sprinting[On, In, Out any](d *Daemon, do func(On, context.Context, In) (Out, error)) func(On, context.Context, In) (Out, error) {
+	return func(on On, ctx context.Context, in In) (Out, error) {
+		defer d.Host.Sprint()()
+		return do(on, ctx, in)
+	}
+}
+
 func (d *Daemon) readFile(stream *wire.Stream, req wire.FilePath) (wire.FileInfo, error) {
-	path := d.resolve(req.Path)
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a FIFO must not wait
+	f, info, err := d.files(math.MaxInt64).Open(req.Path)
 	if err != nil {
-		return wire.FileInfo{}, fileError(path, err)
-	}
-	info, err := f.Stat()
-	if err == nil {
-		err = requireRegular(info)
-	}
-	if err == nil && info.Size() == 0 {
-		if n, _ := f.Read(make([]byte, 1)); n > 0 { // as under /proc, it has content and no size
-			err = errIrregular
-		}
-	}
-	if err != nil {
-		f.Close()
-		return wire.FileInfo{}, fileError(path, err)
+		return wire.FileInfo{}, wire.FileError(err)
 	}
 	stream.Then(func() error {
 		defer f.Close()
-		return stream.SendBody(io.LimitReader(f, info.Size()))
+		return stream.SendBody(io.NewSectionReader(f, req.Offset, max(0, info.Size-req.Offset)))
 	})
-	return wire.FileInfo{Path: path, Size: info.Size()}, nil
+	return wire.FileInfo{Path: info.Path, Size: info.Size}, nil
 }
 
-func (d *Daemon) writeFile(stream *wire.Stream, req wire.FilePath) (wire.FileInfo, error) {
-	path := d.resolve(req.Path)
-	size, err := replaceFile(path, stream.Body())
+func (d *Daemon) write(stream *wire.Stream, req wire.Scoped[wire.FilePath]) (files.WriteResult, error) {
+	content, err := io.ReadAll(stream.Body())
 	if err != nil {
-		return wire.FileInfo{}, fileError(path, err)
+		return files.WriteResult{}, err
 	}
-	return wire.FileInfo{Path: path, Size: size}, nil
+	result, err := d.files(req.Cap).Write(context.Background(), files.WriteRequest{Path: req.In.Path, Content: string(content)})
+	result.Diff = d.hide(result.Diff)
+	return result, wire.FileError(err)
 }
 
-// replaceFile changes the file all at once, or not at all. It keeps the file's
-// mode, and writes through a symbolic link instead of replacing it.
-func replaceFile(path string, content io.Reader) (int64, error) {
-	path = followLinks(path)
-	old, statErr := os.Lstat(path)
-	if statErr == nil {
-		if err := requireRegular(old); err != nil {
-			return 0, err
-		}
-	}
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return 0, err
-	}
-	// Not named after the file, whose name may be as long as a name can be.
-	f, err := os.CreateTemp(dir, ".upload-")
-	if err != nil {
-		return 0, err
-	}
-	defer os.Remove(f.Name())
-	mode := fs.FileMode(0o644)
-	if statErr == nil {
-		mode = old.Mode().Perm()
-	}
-	size, err := io.Copy(f, content)
-	if err := errors.Join(err, f.Chmod(mode), f.Sync(), f.Close()); err != nil {
-		return 0, err
-	}
-	return size, os.Rename(f.Name(), path)
-}
-
-// followLinks returns the path that a chain of symbolic links ends at, whether or not it exists.
-func followLinks(path string) string {
-	const maxLinks = 40 // as in Linux
-	for range maxLinks {
-		target, err := os.Readlink(path)
-		if err != nil {
-			break
-		}
-		if !filepath.IsAbs(target) {
-			dir, _ := filepath.EvalSymlinks(filepath.Dir(path)) // it exists, since the link does
-			target = filepath.Join(dir, target)
-		}
-		path = target
-	}
-	return path
-}
-
-var errIrregular = errors.New("is not a regular file")
-
-func requireRegular(info fs.FileInfo) error {
-	switch {
-	case info.IsDir():
-		return syscall.EISDIR
-	case !info.Mode().IsRegular():
-		return errIrregular
-	}
-	return nil
-}
-
-// fileError names the path that the caller asked for, not a temporary one.
-func fileError(path string, err error) error {
-	kind := wire.Invalid
-	errno, isErrno := errors.AsType[syscall.Errno](err)
-	switch {
-	case errno == syscall.ENOENT:
-		kind = wire.NotFound
-	case errno == syscall.ENOSPC, errno == syscall.EDQUOT:
-		kind = wire.Exhausted
-	case errno == syscall.EIO, !isErrno && !errors.Is(err, errIrregular):
-		kind = wire.Failed
-	}
-	if isErrno {
-		err = errno
-	}
-	return kind.Errorf("path: %s: %v", path, err)
+// watch sends an empty change when it is ready, and replies when it has failed.
+func (d *Daemon) watch(stream *wire.Stream, req files.WatchRequest) (wire.None, error) {
+	ctx, cancel := stream.Context(context.Background())
+	defer cancel()
+	emit := func(event files.Event) error { return stream.Emit(event) }
+	return wire.None{}, wire.FileError(d.files(0).Watch(ctx, req, func() { _ = emit(files.Event{}) }, emit))
 }

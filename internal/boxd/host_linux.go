@@ -22,6 +22,7 @@ type namespaceHost struct {
 
 	suspension
 	cpuMeter
+	sprinter
 
 	mu         sync.Mutex // guards all below; held across a spawn, so that a child is known before it is reaped
 	spawner    *wire.Stream
@@ -63,7 +64,7 @@ func (h *namespaceHost) reap() {
 	}
 }
 
-func (h *namespaceHost) Spawn(program Program, stdout, stderr *os.File) (int, <-chan syscall.WaitStatus, error) {
+func (h *namespaceHost) Spawn(program Program, stdio [3]*os.File) (int, <-chan syscall.WaitStatus, error) {
 	h.spawning.RLock()
 	defer h.spawning.RUnlock()
 	h.reap() // a command may just have killed the spawner
@@ -72,7 +73,7 @@ func (h *namespaceHost) Spawn(program Program, stdout, stderr *os.File) (int, <-
 	if err := h.ensureSpawner(); err != nil {
 		return 0, nil, fmt.Errorf("starting the spawner: %w", err)
 	}
-	result, err := h.askSpawner(program, stdout, stderr)
+	result, err := h.askSpawner(program, stdio)
 	if err != nil {
 		h.killSpawner()
 		return 0, nil, fmt.Errorf("the spawner did not answer: %w", err)
@@ -85,7 +86,7 @@ func (h *namespaceHost) Spawn(program Program, stdout, stderr *os.File) (int, <-
 	return result.PID, exited, nil
 }
 
-func (h *namespaceHost) askSpawner(program Program, stdout, stderr *os.File) (result spawnResult, err error) {
+func (h *namespaceHost) askSpawner(program Program, stdio [3]*os.File) (result spawnResult, err error) {
 	_ = syscall.Kill(h.spawnerPID, syscall.SIGCONT) // a command may have stopped it
 	_ = h.spawner.SetDeadline(time.Now().Add(spawnTimeout))
 	// The program inherits the tag. Only the check of spawns cannot do without it.
@@ -93,7 +94,7 @@ func (h *namespaceHost) askSpawner(program Program, stdout, stderr *os.File) (re
 		return result, err
 	}
 	defer setTag(h.spawnerPID, 0) //nolint:errcheck // as above
-	if err := errors.Join(h.spawner.Send(program), h.spawner.SendFile(stdout), h.spawner.SendFile(stderr)); err != nil {
+	if err := errors.Join(h.spawner.Send(program), h.spawner.SendFile(stdio[0]), h.spawner.SendFile(stdio[1]), h.spawner.SendFile(stdio[2])); err != nil {
 		return result, err
 	}
 	return result, h.spawner.Receive(&result)

@@ -54,7 +54,7 @@ func Init(self []string) error {
 		Env: slices.DeleteFunc(os.Environ(), func(entry string) bool {
 			return strings.HasPrefix(entry, "BOXD_") || strings.HasPrefix(entry, "GOMAXPROCS=")
 		}),
-		Capabilities: []wire.Capability{wire.CanExposePorts, wire.CanPassSockets, wire.CanSuspend},
+		Capabilities: []wire.Capability{wire.CanExposePorts, wire.CanPassSockets, wire.CanSuspend, wire.CanUseTools},
 		Host:         host,
 	})
 	if os.Getenv(EnvSpawnFilter) != "" {

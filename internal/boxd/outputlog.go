@@ -76,6 +76,22 @@ func (l *outputLog) place(offset int64) (position, room int64) {
 	return position, l.capacity - position
 }
 
+// KeptFrom returns the first offset from this one on that can still be read, or the end.
+func (l *outputLog) KeptFrom(offset int64) int64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if offset >= int64(len(l.inline)) {
+		offset = max(offset, l.lostTo)
+	}
+	if offset >= l.head() {
+		offset = max(offset, l.oldest())
+	}
+	return min(offset, l.size)
+}
+
+// oldest is where the latest bytes start.
+func (l *outputLog) oldest() int64 { return l.size - (l.capacity - l.head()) }
+
 // Range reads up to length bytes from offset. It ends early at bytes that are
 // not kept, or not yet written.
 func (l *outputLog) Range(offset, length int64) io.Reader {
@@ -96,12 +112,12 @@ func (r *logReader) Read(p []byte) (n int, err error) {
 	}
 	position, room := r.place(r.offset)
 	room = min(room, r.size-r.offset)
-	switch oldest := r.size - (r.capacity - r.head()); {
+	switch {
 	case room <= 0, r.offset < r.lostTo:
 		return 0, io.EOF
 	case r.offset < r.head():
 		room = min(room, r.head()-r.offset)
-	case r.offset < oldest:
+	case r.offset < r.oldest():
 		return 0, io.EOF
 	}
 	return r.file.ReadAt(p[:min(int64(len(p)), room)], position)

@@ -1,6 +1,7 @@
 package boxd
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"os"
@@ -10,31 +11,40 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/runes"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 )
 
-const shell = "/bin/bash"
+const (
+	shell       = "/bin/bash"
+	shownScript = 1000
+)
 
 // A process is a command that was started. It outlives the call, and the
 // gateway, that started it.
 type process struct {
-	id             string
-	tag            Tag
-	pid            int
-	host           Host // nil if it could not be started
-	stdout, stderr *capture
-	done           chan struct{}
-	status         syscall.WaitStatus // set before done is closed
-	timedOut       bool               // likewise
+	*stdio
+	about wire.Process // what never changes of its state
+	tag   Tag
+	pid   int
+	host  Host // nil if it could not be started
+
+	done     chan struct{}
+	status   syscall.WaitStatus // set before done is closed
+	timedOut bool               // likewise
 
 	mu      sync.Mutex // guards denials
 	denials []wire.Denial
 }
 
 func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
-	p, err := d.launch(d.processes.nextID(), cmd)
+	if earlier, err := d.processes.find(cmd.ID); err == nil {
+		earlier.signalTree(syscall.SIGKILL)
+	}
+	p, err := d.launch(cmp.Or(cmd.ID, d.processes.nextID()), cmd)
 	if err != nil {
 		return wire.Process{}, err
 	}
@@ -45,38 +55,56 @@ func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
 	return p.state(), nil
 }
 
-func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
-	dir := d.resolve(cmd.Dir)
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return nil, wire.Invalid.Errorf("cwd: %s is not a directory in the box", dir)
-	}
-	stdout, stdoutPipe, err := newCapture()
-	if err != nil {
-		return nil, err
-	}
-	defer stdoutPipe.Close()
-	stderr, stderrPipe, err := newCapture()
-	if err != nil {
-		return nil, err
-	}
-	defer stderrPipe.Close()
+func (d *Daemon) newProcess(id string, cmd wire.Command) *process {
+	d.hideFromNowOn(cmd.Secrets)
+	script := d.hide(cmd.Script)
+	return &process{stdio: d.newStdio(), done: make(chan struct{}), about: wire.Process{
+		ID: id, Script: string(runes.TrimEnd([]byte(script[:min(len(script), shownScript)]))), Dir: d.resolve(cmd.Dir),
+		Note: d.hide(cmd.Note), Terminal: cmd.Terminal != nil, StartedAt: time.Now().UTC(),
+	}}
+}
 
-	program := Program{Path: shell, Args: []string{"bash", "-c", "--", cmd.Script}, Env: overlay(d.Env, cmd.Env), Dir: dir}
-	program.Tag = d.lineages.tag(d.processes.nextTag(), wire.Lineage{Clearance: cmd.Clearance})
-	p := &process{id: id, tag: program.Tag, host: d.Host, stdout: stdout, stderr: stderr, done: make(chan struct{})}
-	d.processes.add(p) // first, since it may be blamed as soon as it runs
-	pid, exited, err := d.Host.Spawn(program, stdoutPipe, stderrPipe)
-	if p.pid = pid; err != nil {
-		d.processes.forget(id)
+func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
+	p := d.newProcess(id, cmd)
+	if info, err := os.Stat(p.about.Dir); err != nil || !info.IsDir() {
+		return nil, wire.Invalid.Errorf("cwd: %s is not a directory in the box", p.about.Dir)
+	}
+	p.host, p.tag = d.Host, d.lineages.tag(d.processes.nextTag(), wire.Lineage{Clearance: cmd.Clearance})
+	d.processes.expect(p) // it may be blamed as soon as it runs
+	defer d.processes.unexpect(p)
+
+	var exited <-chan syscall.WaitStatus
+	theirs, err := p.connect(cmd)
+	if err == nil {
+		p.pid, exited, err = d.Host.Spawn(Program{
+			Path: shell, Args: shellArgs(cmd), Env: overlay(overlay(d.Env, cmd.Env), cmd.Secrets), Dir: p.about.Dir, Tag: p.tag, Terminal: p.terminal,
+		}, theirs)
+	}
+	for _, f := range theirs {
+		f.Close()
 	}
 	if errors.Is(err, syscall.EAGAIN) {
-		return nil, wire.Exhausted.Errorf("the box is at its limit of processes")
+		err = wire.Exhausted.Errorf("the box is at its limit of processes")
 	}
 	if err != nil {
+		p.closeStdin()
 		return nil, err
 	}
+	p.feedFirst(cmd)
+	d.processes.add(p)
 	go p.watch(exited, cmd.Timeout)
 	return p, nil
+}
+
+func shellArgs(cmd wire.Command) []string {
+	args := []string{"bash"}
+	if cmd.Login {
+		args = append(args, "-l")
+	}
+	if cmd.Script == "" {
+		return append(args, "-i")
+	}
+	return append(args, "-c", "--", cmd.Script)
 }
 
 // launchService has no caller to tell of an error, so it keeps that as the run's output.
@@ -84,7 +112,8 @@ func (d *Daemon) launchService(id string, cmd wire.Command) *process {
 	p, err := d.launch(id, cmd)
 	if err != nil {
 		const cannotRun = 126 << 8 // as a shell exits
-		p = &process{id: id, stdout: emptyCapture(), stderr: emptyCapture(), status: cannotRun, done: make(chan struct{})}
+		p = d.newProcess(id, cmd)
+		p.status = cannotRun
 		p.stderr.log.Append([]byte(err.Error() + "\n"))
 		close(p.done)
 		d.processes.add(p)
@@ -92,9 +121,12 @@ func (d *Daemon) launchService(id string, cmd wire.Command) *process {
 	return p
 }
 
-func (p *process) killTree() {
-	if p.host != nil {
-		p.host.KillTree(p.pid, p.tag)
+func (p *process) running() bool {
+	select {
+	case <-p.done:
+		return false
+	default:
+		return true
 	}
 }
 
@@ -115,13 +147,14 @@ func (p *process) watch(exited <-chan syscall.WaitStatus, timeout time.Duration)
 	var inTime bool
 	if p.status, inTime = p.await(exited, timeout); !inTime {
 		p.timedOut = true
-		p.killTree()
+		p.signalTree(syscall.SIGKILL)
 		p.status = <-exited
 	}
 	// A child left in the background may hold the pipes open for ever, so take
 	// what they hold now instead of waiting for their end.
 	p.stdout.catchUp()
 	p.stderr.catchUp()
+	p.closeStdin()
 	close(p.done)
 }
 
@@ -160,48 +193,18 @@ func (p *process) blame(denial wire.Denial) {
 }
 
 func (p *process) state() wire.Process {
-	state := wire.Process{ID: p.id}
-	select {
-	case <-p.done:
+	state := p.about
+	if state.PID, state.Running = p.pid, p.running(); !state.Running {
 		state.TimedOut = p.timedOut
 		state.ExitCode = p.status.ExitStatus()
 		if p.status.Signaled() {
 			state.ExitCode = 128 + int(p.status.Signal()) // as a shell reports it
 			state.Signal = unix.SignalName(p.status.Signal())
 		}
-	default:
-		state.Running = true
 	}
 	state.StdoutSize, state.StderrSize = p.stdout.log.Size(), p.stderr.log.Size()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	state.Denials = slices.Clone(p.denials)
 	return state
-}
-
-func (d *Daemon) inspect(stream *wire.Stream, query wire.ProcessQuery) (wire.Process, error) {
-	p, err := d.processes.find(query.ID)
-	if err != nil {
-		return wire.Process{}, err
-	}
-	if query.Wait {
-		select {
-		case <-p.done:
-		case <-stream.Abandoned():
-		}
-	}
-	return p.state(), nil
-}
-
-func (d *Daemon) output(stream *wire.Stream, want wire.OutputRange) (wire.None, error) {
-	p, err := d.processes.find(want.ID)
-	if err != nil {
-		return wire.None{}, err
-	}
-	source := p.stdout
-	if want.Stderr {
-		source = p.stderr
-	}
-	stream.Then(func() error { return stream.SendBody(source.log.Range(want.Offset, want.Length)) })
-	return wire.None{}, nil
 }

@@ -1,6 +1,9 @@
 package boxd
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -23,17 +26,18 @@ type processTable struct {
 	lastID  int64
 	lastTag Tag
 	byID    map[string]*process
-	ended   []endedProcess // oldest first
+	byTag   map[Tag]*process // with those that are being started
+	ended   []endedProcess   // oldest first
 }
 
 type endedProcess struct {
-	id string
+	*process
 	at time.Time
 }
 
 func newProcessTable() *processTable {
 	// Counting from the clock keeps ids apart from those of the box's earlier daemons.
-	return &processTable{lastID: time.Now().UnixMicro(), byID: map[string]*process{}}
+	return &processTable{lastID: time.Now().UnixMicro(), byID: map[string]*process{}, byTag: map[Tag]*process{}}
 }
 
 func (t *processTable) nextID() string {
@@ -54,10 +58,24 @@ func (t *processTable) nextTag() Tag {
 func (t *processTable) blame(tag Tag, denial wire.Denial) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, p := range t.byID {
-		if p.tag != 0 && p.tag.command() == tag.command() {
-			p.blame(denial)
-		}
+	if p, ok := t.byTag[tag.command()]; ok {
+		p.blame(denial)
+	}
+}
+
+// expect makes p known by its tag before it has started.
+func (t *processTable) expect(p *process) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.byTag[p.tag.command()] = p
+}
+
+// unexpect undoes that, unless p has been added.
+func (t *processTable) unexpect(p *process) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.byID[p.about.ID] != p {
+		delete(t.byTag, p.tag.command())
 	}
 }
 
@@ -65,8 +83,8 @@ func (t *processTable) blame(tag Tag, denial wire.Denial) {
 func (t *processTable) add(p *process) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.drop(p.id)
-	t.byID[p.id] = p
+	t.drop(p.about.ID)
+	t.byID[p.about.ID] = p
 }
 
 func (t *processTable) forget(id string) {
@@ -80,14 +98,30 @@ func (t *processTable) drop(id string) {
 		p.stdout.log.Discard()
 		p.stderr.log.Discard()
 		delete(t.byID, id)
+		delete(t.byTag, p.tag.command())
 	}
 }
 
-func (t *processTable) find(id string) (*process, error) {
+// all returns the processes, oldest first.
+func (t *processTable) all() []*process {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if p, ok := t.byID[id]; ok {
+	return slices.SortedFunc(maps.Values(t.byID), func(a, b *process) int { return cmp.Compare(a.tag, b.tag) })
+}
+
+// find takes an id, or else the number of the latest process that had it.
+func (t *processTable) find(id string) (*process, error) {
+	t.mu.Lock()
+	p, ok := t.byID[id]
+	if t.mu.Unlock(); ok {
 		return p, nil
+	}
+	if pid, err := strconv.Atoi(id); err == nil {
+		for _, p := range slices.Backward(t.all()) {
+			if p.pid == pid {
+				return p, nil
+			}
+		}
 	}
 	return nil, wire.NotFound.Errorf("the box has no command %q; it keeps the latest %d that ended", id, keptProcesses)
 }
@@ -96,9 +130,11 @@ func (t *processTable) find(id string) (*process, error) {
 func (t *processTable) retire(p *process) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.ended = append(t.ended, endedProcess{p.id, time.Now()})
+	t.ended = append(t.ended, endedProcess{p, time.Now()})
 	for len(t.ended) > maxEnded || len(t.ended) > keptProcesses && time.Since(t.ended[0].at) > collectGrace {
-		t.drop(t.ended[0].id)
-		t.ended = t.ended[1:]
+		if oldest := t.ended[0].process; t.byID[oldest.about.ID] == oldest { // else another has taken its place
+			t.drop(oldest.about.ID)
+		}
+		t.ended[0], t.ended = endedProcess{}, t.ended[1:]
 	}
 }

@@ -54,21 +54,28 @@ func (s *suspension) Suspended() bool {
 	return s.suspended
 }
 
-// KillTree ends the processes that have the command's tag, the session that pid
-// leads, and all that descends from its members. They are stopped first, so that none can slip away by forking.
-func (*namespaceHost) KillTree(pid int, tag Tag) {
-	var members []int
-	inTree := inTrees(pid)
-	_, _ = stopAll(func(p procfs.ProcStat) bool {
-		member := inTree(p) || tagOf(p.PID).command() == tag.command()
-		if member {
-			members = append(members, p.PID)
+// SignalTree takes in the processes that have the command's tag, the session that
+// pid leads, and all that descends from its members.
+func (*namespaceHost) SignalTree(pid int, tag Tag, signal syscall.Signal) bool {
+	members, inTree := map[int]bool{}, inTrees(pid)
+	note := func(p procfs.ProcStat) bool {
+		if inTree(p) || tagOf(p.PID).command() == tag.command() {
+			members[p.PID] = true
 		}
-		return member
-	})
-	for _, member := range append(members, -pid) {
-		_ = syscall.Kill(member, syscall.SIGKILL)
+		return members[p.PID]
 	}
+	if signal == syscall.SIGKILL {
+		_, _ = stopAll(note) // so that none can slip away by forking
+	} else {
+		all, _ := parentsFirst()
+		for _, p := range all {
+			note(p)
+		}
+	}
+	for member := range members {
+		_ = syscall.Kill(member, signal)
+	}
+	return len(members) > 0
 }
 
 // inTrees returns a test for the members of the leaders' sessions and their

@@ -96,24 +96,20 @@ func spawnNext(stream *wire.Stream) error {
 	if err := stream.Receive(&program); err != nil {
 		return err
 	}
-	stdout, err := stream.ReceiveFile()
-	if err != nil {
-		return err
+	var stdio []uintptr
+	for range 3 {
+		f, err := stream.ReceiveFile()
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		stdio = append(stdio, f.Fd())
 	}
-	defer stdout.Close()
-	stderr, err := stream.ReceiveFile()
-	if err != nil {
-		return err
-	}
-	defer stderr.Close()
-
-	var result spawnResult
-	result.PID, err = syscall.ForkExec(program.Path, program.Args, &syscall.ProcAttr{
-		Dir:   program.Dir,
-		Env:   program.Env,
-		Files: []uintptr{os.Stdin.Fd(), stdout.Fd(), stderr.Fd()}, // this process's input is /dev/null
-		Sys:   &syscall.SysProcAttr{Setsid: true, Cloneflags: unix.CLONE_PARENT},
+	pid, err := syscall.ForkExec(program.Path, program.Args, &syscall.ProcAttr{
+		Dir: program.Dir, Env: program.Env, Files: stdio,
+		Sys: &syscall.SysProcAttr{Setsid: true, Setctty: program.Terminal, Cloneflags: unix.CLONE_PARENT},
 	})
+	result := spawnResult{PID: pid}
 	result.Errno, _ = errors.AsType[syscall.Errno](err)
 	return stream.Send(result)
 }

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
@@ -36,7 +37,7 @@ type service struct {
 
 // supervise leaves alone what has not changed, so the gateway can send the
 // whole set whenever it is in doubt.
-func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None, error) {
+func (s *supervisor) supervise(want wire.Supervised) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.latest.Store(&want)
@@ -54,14 +55,13 @@ func (s *supervisor) supervise(_ *wire.Stream, want wire.Supervised) (wire.None,
 			go s.keepRunning(id, svc, s.run(id, svc))
 		}
 	}
-	return wire.None{}, nil
 }
 
 func (s *supervisor) run(id string, svc *service) *process {
 	env, latest := map[string]string{}, s.latest.Load()
 	maps.Copy(env, latest.Env)
 	env["PORT"] = strconv.Itoa(svc.Port)
-	return s.start(id, wire.Command{Script: svc.Script, Dir: svc.Dir, Env: env, Clearance: latest.Clearances[id]})
+	return s.start(id, wire.Command{Script: svc.Script, Dir: svc.Dir, Env: env, Secrets: latest.Secrets, Clearance: latest.Clearances[id]})
 }
 
 func (s *supervisor) pids() (pids []int) {
@@ -98,7 +98,7 @@ func (s *supervisor) keepRunning(id string, svc *service, p *process) {
 		case <-p.done:
 		case <-svc.stop:
 		}
-		p.killTree() // what it left behind would hold the port
+		p.signalTree(syscall.SIGKILL) // what it left behind would hold the port
 		<-p.done
 		if shortRuns++; !steady.Stop() {
 			shortRuns = 1

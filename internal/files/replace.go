@@ -20,14 +20,17 @@ const TempPrefix = ".upload-"
 func (d Dir) Replace(path string, content io.Reader) (Info, error) {
 	abs := d.resolve(path)
 	target := followLinks(abs)
-	stat, err := d.replace(target, content, func(temp, target string) error {
-		defer lock(target)() // only now: a slow upload must not hold up edits
-		return os.Rename(temp, target)
-	})
+	stat, err := d.replace(target, content, renameLocked)
 	if err != nil {
 		return Info{}, PathError(path, err)
 	}
 	return infoOf(abs, stat), nil
+}
+
+// renameLocked locks only now: a slow upload must not hold up edits.
+func renameLocked(temp, target string) error {
+	defer lock(target)()
+	return os.Rename(temp, target)
 }
 
 func (d Dir) replace(target string, content io.Reader, rename func(temp, target string) error) (fs.FileInfo, error) {

@@ -4,11 +4,19 @@ package gateway
 
 import (
 	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/boxgate/boxgate/internal/api/mcpserver"
+	"github.com/boxgate/boxgate/internal/boxmcp"
+	"github.com/boxgate/boxgate/internal/secret"
 
 	"github.com/boxgate/boxgate/internal/egress"
 
@@ -26,7 +34,7 @@ import (
 // Settings are everything that a reload can change.
 type Settings struct {
 	Boxes      box.Settings
-	APIOrigin  string
+	API        api.Settings
 	AdminToken string
 	Guard      guard.Config
 	KeepAudit  time.Duration
@@ -64,6 +72,9 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 			err = errors.Join(err, g.store.Close())
 		}
 	}()
+	if err := os.RemoveAll(ScratchDir(dataDir)); err != nil {
+		return nil, err
+	}
 	parts := &g.parts
 	signingKey, err := auth.SecretInFile(filepath.Join(dataDir, "signing.key"))
 	if err != nil {
@@ -75,13 +86,16 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	if parts.Fleet, err = box.Load(g.store, boxes, log); err != nil {
 		return nil, err
 	}
+	if err := g.openVault(dataDir); err != nil {
+		return nil, err
+	}
 	if parts.Desk, err = review.Load(g.store, parts.Fleet, log); err != nil {
 		return nil, err
 	}
 	if err := g.openGuard(log); err != nil {
 		return nil, err
 	}
-	g.REST = api.NewREST(parts)
+	g.REST = api.NewREST(parts, mcpserver.New(parts).Serve)
 	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
 	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, log), log)
 	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
@@ -97,6 +111,27 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	return g, nil
 }
 
+// openVault gives the fleet its secrets, and the MCP servers that use them.
+func (g *Gateway) openVault(dataDir string) error {
+	parts, keyFile := &g.parts, filepath.Join(dataDir, "sealing.key")
+	key, err := auth.SecretInFile(keyFile)
+	if err != nil {
+		return err
+	}
+	if parts.Vault, err = secret.Load(g.store, key); err != nil {
+		return fmt.Errorf("%w; restore %s from a backup", err, keyFile)
+	}
+	parts.Fleet.Vault, parts.Hub = parts.Vault, boxmcp.New(parts.Vault)
+	parts.Fleet.OnStop = append(parts.Fleet.OnStop, func(b *box.Box) { parts.Hub.End(b, slices.Collect(maps.Keys(b.MCPServers()))...) })
+	return nil
+}
+
+// Hide returns text without any team's secrets.
+func (g *Gateway) Hide(text string) string { return g.parts.Vault.Hide(text) }
+
+// ScratchDir returns where a data directory has work in progress, which a start clears.
+func ScratchDir(dataDir string) string { return filepath.Join(dataDir, "scratch") }
+
 // Configure applies settings. When it returns, the policies of earlier settings are no longer in use.
 func (g *Gateway) Configure(s Settings) {
 	g.parts.Fleet.Configure(s.Boxes)
@@ -104,7 +139,8 @@ func (g *Gateway) Configure(s Settings) {
 	g.parts.Audit.KeepFor(s.KeepAudit)
 	g.parts.Guard.Configure(s.Guard)
 	g.egress.Configure(s.Egress)
-	g.SignIn.SetAPIOrigin(s.APIOrigin)
+	g.parts.Configure(s.API)
+	g.SignIn.SetAPIOrigin(s.API.Origin)
 	g.Edge.SetMonitors(s.Monitors)
 	g.firstConfigured()
 }

@@ -26,6 +26,7 @@ func (g *Gateway) openGuard(log *slog.Logger) (err error) {
 		parts.Audit.Close()
 		return err
 	}
+	parts.Guard.Masks = parts.Vault.Masks
 	g.egress = egress.New(parts.Guard)
 	parts.Fleet.OnStop = append(parts.Fleet.OnStop, func(b *box.Box) { parts.Guard.Forget(b.ID()) })
 	parts.Fleet.Gates = box.Gates{

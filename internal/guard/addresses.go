@@ -20,7 +20,7 @@ func (g *Guard) CheckAddresses(ctx context.Context, who Subject, req *abi.Reques
 	var mildest Ruling
 	for _, addr := range addrs {
 		resolved := &abi.Request{Action: abi.NetworkEgress, Host: addr.String(), Port: req.Port}
-		r := Ruling{Verdict: abi.Verdict{Decision: abi.Allow}, Policy: RulesName, Input: describe(req), request: req}
+		r := Ruling{Verdict: abi.Verdict{Decision: abi.Allow}, Policy: RulesName, request: req}
 		if resolved.Host != req.Host { // else the rules have just judged it
 			r.Verdict = byAddress.Judge(resolved)
 		}
@@ -37,7 +37,8 @@ func (g *Guard) CheckAddresses(ctx context.Context, who Subject, req *abi.Reques
 	if mildest.Decision <= abi.Allow {
 		return usable, nil
 	}
-	h := hearing{who: who, action: abi.NetworkEgress, input: mildest.Input}
+	h := g.hear(who, abi.NetworkEgress, "")
+	h.input = h.describe(req)
 	h.note(mildest, req)
 	if err := g.conclude(ctx, &h); err != nil {
 		return nil, err

@@ -5,9 +5,12 @@ package guard
 import (
 	"context"
 	"fmt"
+	"iter"
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"github.com/boxgate/boxgate/internal/mask"
 
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/policies/abi"
@@ -28,6 +31,8 @@ type Recorder interface{ Record(audit.Verdict) }
 // A Guard judges actions. It allows everything until it is configured.
 type Guard struct {
 	*Approvals
+	// Masks returns what hides a team's secrets from callers, approvers and the audit log.
+	Masks func(team string) *mask.Set
 	audit Recorder
 
 	joining sync.RWMutex // orders joining a generation before waiting for it
@@ -46,7 +51,7 @@ func New(store Store, recorder Recorder, alive map[string]bool, log *slog.Logger
 	if err != nil {
 		return nil, fmt.Errorf("reading the approvals: %w", err)
 	}
-	g := &Guard{Approvals: approvals, audit: recorder}
+	g := &Guard{Approvals: approvals, audit: recorder, Masks: func(string) *mask.Set { return nil }}
 	g.current.Store(&generation{})
 	return g, nil
 }
@@ -89,7 +94,8 @@ func (g *Guard) Check(ctx context.Context, who Subject, req *abi.Request) ([]abi
 	if !g.Watches(req.Action) {
 		return nil, nil
 	}
-	h := hearing{who: who, action: req.Action, input: describe(req)}
+	h := g.hear(who, req.Action, "")
+	h.input = h.describe(req)
 	err := g.consult(func(cfg *Config) error {
 		_, err := h.ask(ctx, cfg, req, nil)
 		return err
@@ -98,4 +104,33 @@ func (g *Guard) Check(ctx context.Context, who Subject, req *abi.Request) ([]abi
 		err = g.conclude(ctx, &h)
 	}
 	return h.headers, err
+}
+
+// CheckAll is Check for the parts of one action, which need one approval between them.
+func (g *Guard) CheckAll(ctx context.Context, who Subject, whole *abi.Request, parts iter.Seq[*abi.Request]) error {
+	if !g.Watches(whole.Action) {
+		return nil
+	}
+	h := g.hear(who, whole.Action, "")
+	h.input = h.describe(whole)
+	if err := g.consult(func(cfg *Config) error {
+		for req := range parts {
+			if _, err := h.ask(ctx, cfg, req, nil); err != nil || h.denial != nil {
+				return err
+			}
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	return g.conclude(ctx, &h)
+}
+
+// Permits reports whether the policies allow an action outright. It asks nobody, and records nothing.
+func (g *Guard) Permits(ctx context.Context, who Subject, req *abi.Request) bool {
+	h := hearing{who: who}
+	return !g.Watches(req.Action) || g.consult(func(cfg *Config) error {
+		_, err := h.ask(ctx, cfg, req, nil)
+		return err
+	}) == nil && h.denial == nil && len(h.prompts) == 0
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/boxgate/boxgate/internal/mask"
+
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/policies/abi"
 )
@@ -17,6 +19,7 @@ type hearing struct {
 	action abi.Action
 	phase  abi.Phase
 	input  string
+	masks  *mask.Set
 
 	heard     func(Ruling) // if set, is told every ruling, and a denial does not end the hearing
 	asked     string       // the names of the policies
@@ -25,6 +28,12 @@ type hearing struct {
 	overheard []Ruling // objections in audit mode
 	headers   []abi.Header
 }
+
+func (g *Guard) hear(who Subject, action abi.Action, phase abi.Phase) hearing {
+	return hearing{who: who, action: action, phase: phase, masks: g.Masks(who.Team)}
+}
+
+func (h *hearing) describe(req *abi.Request) string { return describe(req, h.masks) }
 
 // ask puts one request to the policies. marks are those that a spawn's ancestors
 // have earned, and it returns them with those that this one would earn.
@@ -65,7 +74,7 @@ func withMark(marks []string, mark string) []string {
 
 func (h *hearing) note(r Ruling, req *abi.Request) {
 	if r.Decision != abi.Allow || h.heard != nil {
-		r.Input, r.request = describe(req), new(*req)
+		r.Input, r.Reason, r.request = h.describe(req), h.masks.Hide(r.Reason), new(*req)
 	}
 	if h.heard != nil {
 		h.heard(r)

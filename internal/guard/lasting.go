@@ -39,7 +39,7 @@ func (r Ruling) key() string {
 	if r.request.Action == abi.ProcessSpawn && r.request.Program != "" {
 		named := *r.request
 		named.Phase = abi.PhaseExec
-		input = describe(&named)
+		input = describe(&named, nil)
 	}
 	return ident.Derive(strings.Join([]string{r.Policy, string(r.request.Action), r.request.Cwd, input}, "\x00"))
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/boxgate/boxgate/internal/mask"
+
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/problem"
@@ -80,23 +82,23 @@ func (r Ruling) refusedBy(answer Answer) *Refusal {
 	return r.refusal(obeyHint, "denied %q", answer.By+" refused to approve it ("+cmp.Or(answer.Note, r.reason())+")")
 }
 
-// describe returns a request as a person would write it.
-func describe(req *abi.Request) string {
+// describe returns a request as a person would write it, less the secrets.
+func describe(req *abi.Request, masks *mask.Set) string {
 	switch req.Action {
 	case abi.NetworkEgress:
-		return net.JoinHostPort(req.Host, strconv.Itoa(req.Port))
+		return net.JoinHostPort(masks.Hide(req.Host), strconv.Itoa(req.Port))
 	case abi.PortExpose:
 		return fmt.Sprintf("port %d as %s (%s)", req.Port, req.Service, req.Access)
 	case abi.FileTransfer:
-		return req.Direction + " " + req.Path
+		return req.Direction + " " + masks.Hide(req.Path)
 	case abi.HTTPRequest:
-		return req.Method + " " + req.Path // the query may hold secrets
+		return req.Method + " " + masks.Hide(req.Path) // the query may hold secrets
 	default:
-		return describeSpawn(req)
+		return describeSpawn(req, masks)
 	}
 }
 
-func describeSpawn(req *abi.Request) string {
+func describeSpawn(req *abi.Request, masks *mask.Set) string {
 	var text strings.Builder
 	if req.Phase == abi.PhaseExec { // argv[0] is whatever the caller likes
 		text.WriteString(quote(abi.Word{Text: req.Name()}))
@@ -105,9 +107,10 @@ func describeSpawn(req *abi.Request) string {
 	}
 	for _, word := range req.Args() {
 		text.WriteByte(' ')
+		word.Text = masks.Hide(word.Text) // before quoting changes it
 		text.WriteString(quote(word))
 	}
-	return text.String()
+	return masks.Hide(text.String())
 }
 
 // quote keeps a word from passing for several, or from hiding what follows it.

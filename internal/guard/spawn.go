@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -35,7 +36,8 @@ func (g *Guard) CheckCommand(ctx context.Context, who Subject, script Script) (s
 	if !g.Watches(abi.ProcessSpawn) {
 		return cleared.String(), nil
 	}
-	h := hearing{who: who, action: abi.ProcessSpawn, phase: abi.PhaseCommand, input: script.Text}
+	h := g.hear(who, abi.ProcessSpawn, abi.PhaseCommand)
+	h.input = cmp.Or(h.masks.Hide(script.Text), "[an interactive shell]")
 	if err := g.consult(func(cfg *Config) error { return h.askAboutScript(ctx, cfg, script) }); err != nil {
 		return "", err
 	}
@@ -85,10 +87,8 @@ func (g *Guard) CheckSpawn(ctx context.Context, team, box string, spawn wire.Spa
 		req.Argv[i].Text = arg
 	}
 	cleared := parseClearance(spawn.Clearance)
-	h := hearing{
-		who:    Subject{Actor: cleared.Actor, Role: cleared.Role, Team: team, Box: box, Unattended: cleared.Unattended},
-		action: abi.ProcessSpawn, phase: abi.PhaseExec, input: describe(req),
-	}
+	h := g.hear(Subject{Actor: cleared.Actor, Role: cleared.Role, Team: team, Box: box, Unattended: cleared.Unattended}, abi.ProcessSpawn, abi.PhaseExec)
+	h.input = h.describe(req)
 	var marks []string
 	if err := g.consult(func(cfg *Config) (err error) {
 		marks, err = h.ask(ctx, cfg, req, spawn.Marks)

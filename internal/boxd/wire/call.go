@@ -20,6 +20,25 @@ type None struct{}
 type reply[Out any] struct {
 	Error *Error `json:"error,omitempty"`
 	Out   Out    `json:"out"`
+	// Item is set in the messages that come before the reply of an op that emits.
+	Item json.RawMessage `json:"item,omitempty"`
+}
+
+// Emit sends an item ahead of the handler's reply.
+func (s *Stream) Emit(item any) error { return s.Send(map[string]any{"item": item}) }
+
+// Next reads what an op emits next into item. After the last, it reports false and returns the reply.
+func (Op[In, Out]) Next(stream *Stream, item any) (more bool, _ Out, _ error) {
+	var r reply[Out]
+	switch err := stream.Receive(&r); {
+	case err != nil:
+		return false, r.Out, err
+	case r.Error != nil:
+		return false, r.Out, r.Error
+	case r.Item != nil:
+		return true, r.Out, json.Unmarshal(r.Item, item)
+	}
+	return false, r.Out, nil
 }
 
 // Call sends the request and waits for the reply.
@@ -48,15 +67,12 @@ func (op Op[In, Out]) Open(ctx context.Context, session Session, in In) (*Stream
 }
 
 // Reply reads the reply from a stream that [Op.Open] returned.
-func (Op[In, Out]) Reply(stream *Stream) (Out, error) {
-	var r reply[Out]
-	if err := stream.Receive(&r); err != nil {
-		return r.Out, err
+func (op Op[In, Out]) Reply(stream *Stream) (Out, error) {
+	more, out, err := op.Next(stream, new(json.RawMessage))
+	if more {
+		err = errors.New("an item came in place of a reply")
 	}
-	if r.Error != nil {
-		return r.Out, r.Error
-	}
-	return r.Out, nil
+	return out, err
 }
 
 // Handle makes mux answer the op with fn.
@@ -73,7 +89,9 @@ func (op Op[In, Out]) Handle(mux Mux, fn func(*Stream, In) (Out, error)) {
 			return
 		}
 		// A caller that has gone needs no report, and one that has not sees the stream cut off.
-		_ = stream.Send(reply[Out]{Out: out})
+		if errors.Is(stream.Send(reply[Out]{Out: out}), ErrTooLarge) {
+			refuse(stream, TooLarge.Errorf("the result is too large for one reply"))
+		}
 		if stream.sequel != nil {
 			_ = stream.sequel()
 		}
@@ -133,6 +151,8 @@ type Kind string
 const (
 	Invalid     Kind = "invalid"
 	NotFound    Kind = "not_found"
+	Exists      Kind = "exists" // or is in another state than the call needs
+	TooLarge    Kind = "too_large"
 	Refused     Kind = "refused" // nothing listens on the port, or the credential is wrong
 	Failing     Kind = "failing" // the service on the port ends whenever it is started
 	Exhausted   Kind = "exhausted"

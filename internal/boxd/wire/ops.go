@@ -18,20 +18,8 @@ const (
 	Egress Op[None, None] = "egress"
 )
 
-// The ops that the gateway calls.
+// The ops that the gateway calls, beside those on commands and on files.
 const (
-	// Start runs a command and replies as soon as it has started.
-	Start Op[Command, Process] = "start"
-	// Inspect replies with a process's state.
-	Inspect Op[ProcessQuery, Process] = "inspect"
-	// Output's reply is followed by a body: the bytes of the range that are still kept.
-	Output Op[OutputRange, None] = "output"
-	// Supervise replaces the set of commands that boxd keeps running.
-	Supervise Op[Supervised, None] = "supervise"
-	// ReadFile's reply is followed by a body of the size that it gives.
-	ReadFile Op[FilePath, FileInfo] = "readFile"
-	// WriteFile's request is followed by a body. The file changes only if all of it arrives.
-	WriteFile Op[FilePath, FileInfo] = "writeFile"
 	// Dial's reply is followed by the connected socket if the request asks for it
 	// to be passed. Otherwise the stream itself becomes the connection.
 	Dial Op[DialRequest, None] = "dial"
@@ -58,6 +46,7 @@ const (
 	CanPassSockets Capability = "passSockets"
 	CanSuspend     Capability = "suspend"
 	CanCheckSpawns Capability = "checkSpawns" // asks before each execve
+	CanUseTools    Capability = "tools"       // has input, terminals, secrets, and every op on commands and files
 )
 
 // A Greeting says which box is calling, and what its boxd can do.
@@ -67,66 +56,6 @@ type Greeting struct {
 	Box          string       `json:"box"`
 	Secret       string       `json:"secret"`
 	Capabilities []Capability `json:"capabilities"`
-}
-
-// A Command is shell text, with where and how to run it.
-type Command struct {
-	Script    string            `json:"script"`
-	Dir       string            `json:"dir,omitempty"` // relative to the box's root
-	Env       map[string]string `json:"env,omitempty"`
-	Timeout   time.Duration     `json:"timeout,omitempty"`
-	Clearance string            `json:"clearance,omitempty"` // comes back in each [Spawn] of the command
-}
-
-// A Process is the state of a command that was started.
-type Process struct {
-	ID         string   `json:"id"`
-	Running    bool     `json:"running,omitempty"`
-	ExitCode   int      `json:"exitCode,omitempty"`
-	Signal     string   `json:"signal,omitempty"`
-	TimedOut   bool     `json:"timedOut,omitempty"`
-	StdoutSize int64    `json:"stdoutSize,omitempty"`
-	StderrSize int64    `json:"stderrSize,omitempty"`
-	Denials    []Denial `json:"denials,omitempty"`
-}
-
-// A ProcessQuery names a process, and says whether to reply only once it has ended.
-type ProcessQuery struct {
-	ID   string `json:"id"`
-	Wait bool   `json:"wait,omitempty"`
-}
-
-// An OutputRange is a part of what a process has written.
-type OutputRange struct {
-	ID     string `json:"id"`
-	Stderr bool   `json:"stderr,omitempty"`
-	Offset int64  `json:"offset"`
-	Length int64  `json:"length"`
-}
-
-// Supervised is the commands to keep running, by the ids that their processes get.
-type Supervised struct {
-	Services   map[string]Service `json:"services"`
-	Env        map[string]string  `json:"env,omitempty"`        // for each one's next start
-	Clearances map[string]string  `json:"clearances,omitempty"` // likewise, by id
-}
-
-// A Service is started again when it changes. It gets its port as PORT.
-type Service struct {
-	Script string `json:"script"`
-	Dir    string `json:"dir,omitempty"`
-	Port   int    `json:"port"`
-}
-
-// A FilePath is absolute, or relative to the box's root.
-type FilePath struct {
-	Path string `json:"path"`
-}
-
-// FileInfo describes a file that was read or written.
-type FileInfo struct {
-	Path string `json:"path"`
-	Size int64  `json:"size"`
 }
 
 // A DialRequest asks for a connection to a port on the box's loopback.

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// maxFrame is above the largest message: every service of a box with its environment.
-	maxFrame = 8 << 20
+	// maxFrame is above the largest message: an image, or every service of a box with its environment.
+	maxFrame = 16 << 20
 	// frameTimeout is how long a peer may take over something that needs no work.
 	frameTimeout = 10 * time.Second
 	bodyChunk    = 64 << 10

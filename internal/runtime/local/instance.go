@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -143,3 +145,13 @@ func (i *instance) Thaw() error             { return i.Cgroup.setFrozen("0") }
 func (i *instance) Limits() box.Limits      { return i.InForce }
 func (i *instance) Exited() <-chan struct{} { return i.exited }
 func (i *instance) Release()                { i.pidfd.Close() }
+
+func (i *instance) MemoryKills() (kills int) {
+	if i.InForce.MemoryBytes > 0 {
+		events := i.Cgroup.read("memory.events")
+		if at := slices.Index(events, "oom_kill"); at >= 0 {
+			kills, _ = strconv.Atoi(events[at+1])
+		}
+	}
+	return kills
+}

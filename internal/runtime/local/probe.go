@@ -86,7 +86,7 @@ func runTrue(ctx context.Context, session wire.Session) error {
 	go mux.Serve(session, maxProbeCalls) //nolint:errcheck // it ends with the session
 	process, err := wire.Start.Call(ctx, session, wire.Command{Script: "/usr/bin/env true"})
 	if err == nil {
-		process, err = wire.Inspect.Call(ctx, session, wire.ProcessQuery{ID: process.ID, Wait: true})
+		process, err = wire.Inspect.Call(ctx, session, wire.ProcessQuery{ProcessRef: wire.ProcessRef{ID: process.ID}, Wait: true})
 	}
 	if err == nil && process.ExitCode != 0 {
 		err = fmt.Errorf("a first command ended with code %d", process.ExitCode)

@@ -1,0 +1,141 @@
+package mcpserver
+
+import (
+	"bytes"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/files"
+	"github.com/boxgate/boxgate/internal/problem"
+)
+
+const (
+	progressEvery = 15 * time.Second
+	// replyGrace lets an operation that waits by itself give its own answer.
+	replyGrace = 2 * time.Second
+)
+
+// A job is an operation in progress, which may outlast the call that began it.
+type job struct {
+	owner  string // a token's id
+	id     string // once it has outlasted a call
+	cancel context.CancelFunc
+	done   chan struct{}
+	result any   // set before done is closed
+	err    error // likewise
+}
+
+func (s *Server) begin(t tool, r *request, args api.Args) (*job, error) {
+	op, err := t.choose(args)
+	if err != nil {
+		return nil, err
+	}
+	r.complete(args, op)
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.life))
+	j := &job{owner: r.who.ID, cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(j.done)
+		defer cancel()
+		defer func() { // no server is above this goroutine to do it
+			if cause := recover(); cause != nil {
+				j.err = fmt.Errorf("panic serving %s: %v\n%s", t.name, cause, debug.Stack())
+			}
+		}()
+		j.result, j.err = op.Call(ctx, s.Gateway, r.who, args, nil)
+	}()
+	return j, nil
+}
+
+// complete adds what the request implies to an operation's arguments.
+func (r *request) complete(args api.Args, op api.Operation) {
+	takes := op.Schema().Properties
+	if takes["id"] == nil {
+		delete(args, "id") // models give it to every tool
+	} else if r.box != "" {
+		args["id"] = r.box
+	}
+	for name, value := range modelDefaults {
+		if takes[name] != nil && args[name] == nil {
+			args[name] = value
+		}
+	}
+	if asked, isNumber := args["waitSec"].(float64); takes["waitSec"] != nil && (args["waitSec"] == nil || isNumber && asked > r.patience.Seconds()) {
+		args["waitSec"] = r.patience.Seconds()
+	}
+}
+
+// handler waits for the job that find gives, as long as the client can bear.
+func (s *Server) handler(find func(*request, api.Args) (*job, error)) mcp.ToolHandler {
+	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		r, args := ctx.Value(requestKey{}).(*request), api.Args{}
+		if given := call.Params.Arguments; len(given) > 0 && string(given) != "null" && json.Unmarshal(given, &args) != nil {
+			return s.reply(nil, problem.Invalid.New("Send an object.", "the arguments are not an object")), nil
+		}
+		j, err := find(r, args)
+		if err != nil {
+			return s.reply(nil, err), nil
+		}
+		began, late, ticks := time.Now(), time.After(r.patience+replyGrace), time.Tick(progressEvery)
+		for {
+			select {
+			case <-j.done:
+				s.detached.forget(j)
+				return s.reply(j.result, j.err), nil
+			case <-late:
+				return s.reply(s.detached.keep(j)), nil
+			case <-r.life.Done():
+				j.cancel()
+				s.detached.forget(j)
+				return nil, r.life.Err()
+			case <-ticks:
+				if token := call.Params.GetProgressToken(); token != nil {
+					seconds := time.Since(began).Round(time.Second).Seconds()
+					_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ // a client that has left cancels the call
+						ProgressToken: token, Progress: seconds, Message: fmt.Sprintf("still going after %.0f s", seconds),
+					})
+				}
+			}
+		}
+	}
+}
+
+// reply puts a result or an error in one block of JSON, which is what clients parse.
+func (s *Server) reply(result any, err error) *mcp.CallToolResult {
+	reply := &mcp.CallToolResult{IsError: err != nil}
+	var more []mcp.Content
+	if err != nil {
+		refusal := problem.From(err, s.Log)
+		result = struct {
+			*problem.Error
+			Status int `json:"status"`
+		}{refusal, refusal.GetStatus()}
+	}
+	switch r := result.(type) {
+	case box.Result:
+		if r.ExitCode == nil {
+			result = struct {
+				box.Result
+				Hint string `json:"hint"`
+			}{r, "It is still running. Do not run it again: call sandbox_procs with this execId, and the action wait, logs, input or stop."}
+		}
+	case files.ReadResult:
+		if image, _ := base64.StdEncoding.DecodeString(r.Base64); len(image) > 0 {
+			r.Base64, more = "", []mcp.Content{&mcp.ImageContent{MIMEType: r.Mime, Data: image}}
+			result = r
+		}
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(result) // REST encodes the same results
+	reply.Content = append([]mcp.Content{&mcp.TextContent{Text: text.String()}}, more...)
+	return reply
+}

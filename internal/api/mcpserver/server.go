@@ -1,0 +1,139 @@
+// Package mcpserver is the MCP face: the operations as tools for a model, over Streamable HTTP.
+package mcpserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strconv"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/ident"
+	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/version"
+)
+
+// How long a call may take, unless its client announces another time in a header.
+const (
+	usualPatience   = 25 * time.Second
+	longestPatience = 30 * time.Minute
+)
+
+var patienceHeaders = []string{"Boxgate-Wait-Sec", "X-Psbx-Review-Wait-Sec"}
+
+const sessionHeader = "Mcp-Session-Id"
+
+// A Server answers MCP requests. It keeps no sessions, so a restart costs its clients nothing.
+type Server struct {
+	*api.Gateway
+	streaming, plain http.Handler
+	variants         sync.Map // variant to *mcp.Server
+	calls            sync.Map // callKey to context.CancelFunc
+	detached         detached
+}
+
+// A variant is what decides the list of tools.
+type variant struct{ bound, gitArchive bool }
+
+// A callKey is how an older client names a call that it cancels.
+type callKey struct{ token, session, id string }
+
+// A request is what a tool needs to know of the HTTP request that it came in.
+type request struct {
+	who      auth.Identity
+	box      string // that the server is bound to, if any
+	patience time.Duration
+	life     context.Context
+}
+
+type requestKey struct{}
+
+// New returns the MCP face of a gateway.
+func New(g *api.Gateway) *Server {
+	s := &Server{Gateway: g, detached: detached{jobs: map[string]*job{}}}
+	// The token, the check of Origin and the limit of the body come before the SDK's handlers.
+	options := mcp.StreamableHTTPOptions{Stateless: true, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1}
+	s.streaming = mcp.NewStreamableHTTPHandler(s.serverFor, new(options))
+	options.JSONResponse = true
+	s.plain = mcp.NewStreamableHTTPHandler(s.serverFor, &options)
+	return s
+}
+
+func (s *Server) serverFor(r *http.Request) *mcp.Server {
+	v := variant{r.PathValue("id") != "", s.Settings().GitArchive != nil}
+	if server, ok := s.variants.Load(v); ok {
+		return server.(*mcp.Server)
+	}
+	server := mcp.NewServer(&mcp.Implementation{Name: "boxgate", Version: version.String()},
+		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	for _, t := range tools {
+		if api.Named(t.actions[0].operation).Offered(s.Gateway) && (!v.bound || !t.outside) {
+			server.AddTool(t.describe(v.bound), s.handler(func(r *request, args api.Args) (*job, error) { return s.begin(t, r, args) }))
+		}
+	}
+	server.AddTool(waitTool, s.handler(s.detached.find))
+	s.variants.Store(v, server)
+	return server
+}
+
+// Serve implements [api.Handler].
+func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
+	if origin := r.Header.Get("Origin"); origin != "" && origin != s.Settings().Origin {
+		return problem.Forbidden.New("Call it from a program, not from a page.", "MCP takes no requests from other sites")
+	}
+	body, err := s.ReadBulky(r)
+	if err != nil {
+		return err
+	}
+	if !utf8.Valid(body) {
+		return problem.Invalid.New("Send JSON in UTF-8.", "the body is not UTF-8")
+	}
+	var message struct {
+		ID     json.RawMessage
+		Method string
+		Params struct {
+			RequestID json.RawMessage
+			Meta      struct{ ProgressToken any } `json:"_meta"`
+		}
+	}
+	_ = json.Unmarshal(body, &message) // the SDK says what is wrong with it
+
+	life, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	req := &request{who: api.Caller(life), box: r.PathValue("id"), patience: patienceOf(r.Header), life: life}
+	// Older clients cancel by a further request. A session's id, which they send back, tells them apart.
+	switch key := (callKey{req.who.ID, r.Header.Get(sessionHeader), string(message.ID)}); {
+	case message.Method == "initialize":
+		w.Header().Set(sessionHeader, ident.New())
+	case key.session == "":
+	case message.Method == "tools/call":
+		s.calls.Store(key, cancel)
+		defer s.calls.Delete(key)
+	case message.Method == "notifications/cancelled":
+		key.id = string(message.Params.RequestID)
+		if cancel, ok := s.calls.Load(key); ok {
+			cancel.(context.CancelFunc)()
+		}
+	}
+	handler := s.plain
+	if message.Params.Meta.ProgressToken != nil {
+		handler = s.streaming
+	}
+	handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, req)))
+	return nil
+}
+
+func patienceOf(h http.Header) time.Duration {
+	seconds, err := strconv.ParseUint(cmp.Or(h.Get(patienceHeaders[0]), h.Get(patienceHeaders[1])), 10, 32)
+	if err != nil {
+		return usualPatience
+	}
+	return min(max(time.Duration(seconds), 1)*time.Second, longestPatience)
+}

@@ -1,0 +1,88 @@
+package mcpserver
+
+import "github.com/boxgate/boxgate/internal/api"
+
+const instructions = `A box is a Linux sandbox with its own files, processes and ports. Start one with sandbox_start, and give its id to ` +
+	`the other tools. Work in /work. Results are JSON. An error has a status, a code and a hint: follow the hint. ` +
+	`423 means that a person has taken the box over: wait, and restart nothing. policy_denied is final: do not work around it.`
+
+// A tool is one operation, or several that its argument action chooses from.
+type tool struct {
+	name, description string
+	actions           []action
+	readOnly          bool
+	outside           bool // it makes no sense to a server that is bound to one box
+}
+
+type action struct {
+	name      string
+	operation string
+}
+
+func only(operation string) []action { return []action{{"", operation}} }
+
+// modelDefaults keep a result within what a model can take in.
+var modelDefaults = api.Args{"maxOutput": 64 << 10}
+
+var tools = []tool{
+	{name: "sandbox_start", actions: only("createBox"), outside: true,
+		description: "Start a new box, ready at once, and get its id. It freezes when idle and wakes by itself, so keep using the same box. " +
+			"To go on with the files of a stopped one, give restore."},
+	{name: "sandbox_list", actions: only("listBoxes"), readOnly: true, outside: true,
+		description: "List your team's boxes. Look here before starting another."},
+	{name: "sandbox_status", actions: only("getBox"), readOnly: true,
+		description: "Show a box's state, services with their URLs, listening ports, whether a person holds it, and what waits for approval. It does not wake the box."},
+	{name: "sandbox_stop", actions: only("stopBox"),
+		description: "Stop a box for good: its processes and URLs end. /work is archived for some days, and sandbox_start can restore it. " +
+			"Do not stop a box whose URL a person may still open."},
+	{name: "sandbox_exec", actions: only("exec"),
+		description: "Run a bash command in a box. Each call is a new shell in /work, so use cwd or cd. " +
+			"A null exitCode means that it is still running: do not run it again, but call sandbox_procs with action wait and the execId. " +
+			"For a server use background, or better sandbox_wire. For a program that needs a terminal, give terminal and then type with sandbox_procs. " +
+			"denials lists what a policy refused, and why."},
+	{name: "sandbox_procs",
+		description: "Manage a box's commands. list shows them. wait returns a command's result when it ends, or its output so far. " +
+			"logs reads output by offset. input writes to its stdin or terminal (end a line with \\n). resize changes its terminal. " +
+			"stop ends all that it started. port waits until a port takes connections.",
+		actions: []action{
+			{"list", "listExecs"}, {"wait", "getExec"}, {"logs", "readLog"}, {"input", "sendInput"}, {"resize", "resizeTerminal"},
+			{"stop", "stopExec"}, {"port", "awaitPort"},
+		}},
+	{name: "sandbox_wire",
+		description: "Manage a box's services. declare makes or changes one: with port alone it gives that port a URL that a person can open, " +
+			"and with cmd the server is also started and kept running, with its output under the execId in the result. " +
+			"remove ends one, rotate gives it a new URL, and ports lists what is listening.",
+		actions: []action{{"declare", "declareService"}, {"remove", "removeService"}, {"rotate", "rotateKey"}, {"ports", "listPorts"}}},
+	{name: "sandbox_get", actions: only("createLink"), readOnly: true,
+		description: "Get a link that downloads a file, or a directory as a tar.gz, with no token and for a short time. To look at a file yourself, use sandbox_read."},
+	{name: "sandbox_secrets",
+		description: "Manage your team's secrets, whose values are never shown. list, set, import (a .env file's text) and delete change the team's. " +
+			"give chooses those that all of a box's commands get as variables; sandbox_exec can also name some for one command. " +
+			"Output shows [secret NAME] in place of a value.",
+		actions: []action{{"list", "listSecrets"}, {"set", "setSecret"}, {"import", "importSecrets"}, {"delete", "deleteSecret"}, {"give", "giveSecrets"}}},
+	{name: "sandbox_read", actions: only("read"), readOnly: true,
+		description: "Read a text file as numbered lines, list a directory, or look at an image. A relative path is under /work."},
+	{name: "sandbox_write", actions: only("write"),
+		description: "Create or overwrite a text file, with its directories. To change a part of a file, use sandbox_edit."},
+	{name: "sandbox_edit", actions: only("edit"),
+		description: "Replace exact text in a file, and get the diff. oldString must occur once, so include enough of the lines around it, or set replaceAll."},
+	{name: "sandbox_ls", actions: only("ls"), readOnly: true, description: "List a directory, with sizes and times, to a depth."},
+	{name: "sandbox_glob", actions: only("glob"), readOnly: true, description: "Find files by a pattern such as **/*.test.ts. It honours .gitignore."},
+	{name: "sandbox_grep", actions: only("grep"), readOnly: true,
+		description: "Search files for a regular expression. It honours .gitignore and skips binaries, and is faster than running grep."},
+	{name: "sandbox_stat", actions: only("stat"), readOnly: true, description: "Show a path's type, size, mode and time."},
+	{name: "sandbox_mkdir", actions: only("mkdir"), description: "Make a directory, with its parents."},
+	{name: "sandbox_move", actions: only("move"), description: "Move or rename a file or a directory."},
+	{name: "sandbox_remove", actions: only("remove"), description: "Delete a file, or with recursive a directory."},
+	{name: "sandbox_batch", actions: only("batch"),
+		description: "Make several file or bash calls in order in one step, and get a result for each. Use it to read or edit many files at once."},
+	{name: "sandbox_mcp",
+		description: "Use MCP servers inside a box. add takes mcpServers as in mcp.json, with a command or a url. list and remove manage them. " +
+			"tools lists a server's tools, and call calls one. mcporter runs that CLI against them.",
+		actions: []action{
+			{"list", "listMCPServers"}, {"add", "addMCPServers"}, {"remove", "removeMCPServers"}, {"tools", "listMCPTools"}, {"call", "callMCPTool"},
+			{"mcporter", "mcporter"},
+		}},
+	{name: "sandbox_git_push", actions: only("gitPush"),
+		description: "Commit all changes, and push them to a branch of the operator's archive, which outlives the box. It needs no credentials."},
+}
