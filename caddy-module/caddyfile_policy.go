@@ -27,7 +27,7 @@ func (a *App) parsePolicy(d *caddyfile.Dispenser) error {
 	defer func() { a.Policies = append(a.Policies, m) }()
 	return parseBlock(d, "policy", []option{
 		{"fuel 250000000", once, value(&m.Fuel, parseCount[int64])},
-		{"memory 64MiB", once, value(&m.Memory, parseSize)},
+		{"memory 64MiB", once, value(&m.Memory, parseModuleMemory)},
 		{anyName + " value", repeatable, func(d *caddyfile.Dispenser) error {
 			name := d.Val()
 			m.Settings[name] = append(m.Settings[name], d.RemainingArgs()...)
@@ -51,6 +51,12 @@ func (a *App) parseRules(rules *[]policyset.Rule, patterns func(words []string) 
 		if len(args) < 2 {
 			return errors.New("it needs allow, prompt or deny and then what to match, or default and then one of those")
 		}
+		if args[1] == "default" || args[1] == auditWord {
+			return fmt.Errorf("%s goes before %s", args[1], args[0])
+		}
+		if len(args) > 2 && slices.ContainsFunc(args, func(word string) bool { return strings.Contains(word, " ") }) {
+			return errors.New("a word of a pattern cannot have a space; write * for it")
+		}
 		if err := parseBlock(d, name, []option{{`reason "open a pull request instead"`, once, value(&r.Reason, verbatim)}}); err != nil {
 			return err
 		}
@@ -65,3 +71,12 @@ func (a *App) parseRules(rules *[]policyset.Rule, patterns func(words []string) 
 func oneCommand(words []string) []string { return []string{strings.Join(words, " ")} }
 
 func eachHost(words []string) []string { return words }
+
+func parseModuleMemory(s string) (int64, error) {
+	const page = 64 << 10
+	size, err := parseSize(s)
+	if err == nil && size < page {
+		err = fmt.Errorf("%s is less than one page, of 64KiB", s)
+	}
+	return size, err
+}

@@ -19,6 +19,9 @@ func TestPortsAndTransfersAreJudged(t *testing.T) {
 	b.Freeze()
 
 	g.Call("POST", "/v1/boxes", JSON{"services": []JSON{{"port": 5432}}}).WantError(403, "policy_denied", "keep web-5432 private")
+	rig.Equal(t, "box of a refused creation", g.Audit("decision=deny")[0].Box, "")
+	made := g.NewBox(JSON{"services": []JSON{{"port": 1}}})
+	rig.Equal(t, "verdict on a creation", g.Audit("box=" + made.ID)[0].Input, "port 1 as web-1 (public)")
 	b.Call("POST", "/services", JSON{"port": 5432}).WantError(403, "policy_denied", "curious.wasm")
 	b.Call("POST", "/review", JSON{"what": "x", "open": "web", "port": 5432, "waitSec": 0}).WantError(403, "policy_denied")
 	b.Download("sub/../.env").WantError(403, "policy_denied", "download /work/.env")
@@ -46,7 +49,7 @@ func TestRequestsToABoxAreJudged(t *testing.T) {
 	rig.Equal(t, "what the visitor saw", [][]string{reply.Header["X-Frame-Options"], reply.Header["X-Powered-By"]}, [][]string{{"DENY"}, nil})
 
 	b.Freeze()
-	for _, path := range []string{"/admin", "/a/../admin", "//%61dmin?x"} {
+	for _, path := range []string{"/admin", "/a/../admin", "//%61dmin?x", "/a/..%2fadmin"} {
 		g.Get(url+path).WantError(404, "policy_denied", "not from outside")
 	}
 	rig.Equal(t, "location", g.Get(url+"/login?a=b").Want(302).Header.Get("Location"), "/sso?a=b")
@@ -68,6 +71,7 @@ func TestAuditModeRecordsAndDoesNotEnforce(t *testing.T) {
 	b := g.NewBox(nil)
 	b.Sh("ls; rm -rf *")
 	b.Call("POST", "/exec", JSON{"cmd": "mkdir x"}).Want(403)
+	g.Call("GET", "/v1/audit?decison=deny", nil).WantError(400, "invalid", "decison")
 	var got []string
 	for _, e := range g.Audit("decision=deny&order=oldest&box=" + b.ID) {
 		got = append(got, fmt.Sprint(e.Policy, "|", e.Mode, "|", e.Phase, "|", e.Input))

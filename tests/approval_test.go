@@ -44,8 +44,37 @@ func TestOneApprovalCoversBothChecks(t *testing.T) {
 		trail = append(trail, [3]string{e.Phase, e.Decision, e.Approver})
 	}
 	rig.Equal(t, "the audit trail", trail, [][3]string{
-		{"command", "prompt", ""}, {"command", "allow", "a human"}, {"exec", "allow", ""}, {"command", "prompt", ""}, {"command", "deny", "a human"},
+		{"command", "prompt", ""}, {"command", "allow", "a human"}, {"exec", "allow", "a human"}, {"command", "prompt", ""}, {"command", "deny", "a human"},
 	})
+}
+
+func TestAnApprovalCoversNoMoreThanWasShown(t *testing.T) {
+	g := start(t, rig.Options{Boxgate: "spawn prompt touch"})
+	b := g.NewBox(nil)
+	b.Upload("other.sh", "touch other").Want(200)
+	b.Upload("bin/touch", "#!/bin/sh\n/usr/bin/touch \"$@\"; /usr/bin/touch more").Want(200)
+	b.Sh("chmod +x bin/touch; mkdir sub")
+	answer := func(cmd string, verb, scope string, further ...string) rig.Result {
+		t.Helper()
+		result := rig.Later(func() (result rig.Result) {
+			b.Call("POST", "/exec", JSON{"cmd": cmd}).Into(&result)
+			return result
+		})
+		g.Answer(verb, JSON{"scope": scope})
+		for _, input := range further {
+			rig.Equal(t, cmd, g.Answer("refuse", nil).Input, input)
+		}
+		return result()
+	}
+	answer("x=a; touch $x; sh other.sh", "approve", "once", "touch other")
+	answer("cd sub && touch other; cd /work; . ./other.sh", "approve", "once", "touch other")
+	answer("bin/touch shimmed", "approve", "once", "touch more")
+	answer("x=b; touch $x", "approve", "box")
+	answer("x=c; touch $x", "refuse", "once")
+	answer("touch secret", "refuse", "box")
+	rig.Equal(t, "denials", len(answer("x=secret; touch $x", "approve", "once").Denials), 1)
+	rig.Equal(t, "files", b.Sh("ls -m . sub"), ".:\na, b, bin, other.sh, shimmed, sub\n\nsub:\nother\n")
+	rig.Contains(t, wantDenied(t, b, "x=touch; $x $(seq 50000)", "touch 1").Reason, "too long")
 }
 
 func TestAnAnswerCanLastForTheBoxsLife(t *testing.T) {

@@ -104,6 +104,10 @@ func TestPrivateAddressesAreRefusedUnlessNamed(t *testing.T) {
 		reload(t, g)
 		rig.Contains(t, fetch("inside.example.test"), want)
 	}
+	g.Boxgate = base + "egress allow inside.example.test\negress audit deny " + ip
+	reload(t, g)
+	rig.Contains(t, fetch("inside.example.test"), "/a?b;c")
+	rig.Equal(t, "objections in audit mode", len(g.Audit("mode=audit")), 1)
 }
 
 func TestManyConnectionsAreOnePrompt(t *testing.T) {

@@ -52,6 +52,8 @@ func TestADeniedProgramStartsNowhere(t *testing.T) {
 			rig.Equal(t, cmd, got, rig.Denial{Action: "processSpawn", Input: "git push", Policy: "rules", Reason: "open a pull request", Count: 1})
 		}
 		wantDenied(t, b, "./g push", "g push")
+		wantDenied(t, b, "$(git --exec-path)/git-push", "git push")
+		wantDenied(t, b, `printf "#! $(command -v git)\tpush \n" > bang; chmod +x bang; ./bang now`, "git push /work/bang now")
 		b.Sh("kill -9 -1; true") // with it the spawner
 		rig.Contains(t, b.Exec(JSON{"cmd": "./ship"}).Stderr, "Operation not permitted")
 		rig.Equal(t, "what was pushed", b.Sh("git -C remote for-each-ref"), "")
@@ -130,7 +132,9 @@ func TestWithoutTheSecondCheckTheTextMustTell(t *testing.T) {
 	rig.Equal(t, "spawnCheck", b.SpawnCheck, false)
 	b.Sh("ls")
 	b.Call("POST", "/exec", JSON{"cmd": "ls\n("}).WantError(400, "invalid", "does not parse")
-	b.Call("POST", "/exec", JSON{"cmd": "x=ls; $x"}).WantError(403, "policy_denied")
+	for _, cmd := range []string{"x=ls; $x", `id() { command id; }; id`, "id; id() { :; }"} {
+		b.Call("POST", "/exec", JSON{"cmd": cmd}).WantError(403, "policy_denied")
+	}
 
 	// A box keeps what it was started with, and says so, also while frozen and after a restart.
 	b.Freeze()

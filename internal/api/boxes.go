@@ -6,6 +6,9 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/boxgate/boxgate/internal/audit"
+	"github.com/boxgate/boxgate/policies/abi"
+
 	"github.com/boxgate/boxgate/internal/guard"
 
 	"github.com/boxgate/boxgate/internal/auth"
@@ -15,12 +18,23 @@ import (
 // Box is a box's status with what waits for a person.
 type Box struct {
 	box.Status
-	Review    *Card            `json:"review"`
-	Approvals []guard.Approval `json:"approvals"`
+	Review    *Card     `json:"review"`
+	Approvals []Waiting `json:"approvals"`
+}
+
+// Waiting is an approval in brief.
+type Waiting struct {
+	ID     string     `json:"id"`
+	Action abi.Action `json:"action"`
+	Input  string     `json:"input" doc:"Its first 200 bytes. GET /v1/approvals has all of it"`
 }
 
 func (c call) describe(b *box.Box) Box {
-	return Box{b.Status(), c.card(b), c.Guard.Waiting(b.Team(), b.ID())}
+	described := Box{b.Status(), c.card(b), []Waiting{}}
+	for _, approval := range c.Guard.Waiting(b.Team(), b.ID()) {
+		described.Approvals = append(described.Approvals, Waiting{approval.ID, approval.Action, audit.Clip(approval.Input, 200)})
+	}
+	return described
 }
 
 // onBox makes an operation's function of something to do to a box, whose status is the reply.
@@ -34,6 +48,7 @@ func onBox(do func(call) error) func(context.Context, call, *BoxRef) (Box, error
 type createInput struct {
 	Body  *box.Request
 	draft *box.Draft
+	birth guard.Birth
 }
 
 var createBox = operation[createInput, Box]{
@@ -45,14 +60,18 @@ var createBox = operation[createInput, Box]{
 			return err
 		}
 		docket, services := c.docketFor(in.draft.ID(), c.Fleet.Settings().Runtime.ChecksSpawns()), in.draft.Services()
+		docket.who.Birth = &in.birth
 		for i := 0; i < len(services) && err == nil; i++ {
 			services[i].Clearance, err = docket.service(ctx, box.Service{}, services[i])
+		}
+		if err != nil {
+			c.Guard.EndBirth(&in.birth, false)
 		}
 		return err
 	},
 	run: func(_ context.Context, c call, in *createInput) (Box, error) {
 		b, err := c.Fleet.Create(in.draft)
-		if err != nil {
+		if c.Guard.EndBirth(&in.birth, err == nil); err != nil {
 			return Box{}, err
 		}
 		return c.describe(b), nil

@@ -20,7 +20,7 @@ type docket struct {
 func (c call) docket() docket { return c.docketFor(c.box.ID(), c.box.ChecksSpawns()) }
 
 func (c call) docketFor(boxID string, rechecked bool) docket {
-	return docket{c.Guard, guard.Subject{Actor: c.who.Name, Role: string(c.who.Role), Team: c.who.Team, Box: boxID, Unborn: c.box == nil}, rechecked}
+	return docket{c.Guard, guard.Subject{Actor: c.who.Name, Role: string(c.who.Role), Team: c.who.Team, Box: boxID}, rechecked}
 }
 
 // command returns the clearance to run a script with.

@@ -53,6 +53,8 @@ type operation[In, Out any] struct {
 	offered func(*Gateway) error
 	// bulky says that its JSON may hold a file.
 	bulky bool
+	// filters says that its query picks things, so that a misspelt parameter must not pass for none.
+	filters bool
 	// check refuses bad input that the schema cannot describe.
 	check func(*In) error
 	// changes says whether the input would change the box, which a takeover forbids.

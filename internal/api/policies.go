@@ -60,7 +60,7 @@ var refuse = operation[answerInput, guard.Approval]{
 var readAudit = operation[audit.Query, audit.Page]{
 	name: "readAudit", summary: "Read the policies' verdicts",
 	method: http.MethodGet, path: "/v1/audit",
-	roles: humans,
+	roles: humans, filters: true,
 	run: func(_ context.Context, c call, in *audit.Query) (audit.Page, error) {
 		return c.Audit.List(c.who.Team, *in)
 	},

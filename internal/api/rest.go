@@ -100,6 +100,7 @@ func (op operation[In, Out]) serveREST(r *rest) {
 	route := huma.Operation{
 		OperationID: op.name, Summary: op.summary, Method: op.method, Path: op.path,
 		DefaultStatus: cmp.Or(op.status, http.StatusOK), MaxBodyBytes: maxBody, BodyReadTimeout: bodyTimeout,
+		RejectUnknownQueryParameters: op.filters,
 	}
 	if r.bulky[op.method+" "+op.path] = op.bulky; op.bulky {
 		route.MaxBodyBytes = -1 // it follows the cap, which a reload can change

@@ -18,9 +18,12 @@ var declareService = operation[declareInput, box.ServiceStatus]{
 	roles: agents, changes: always[declareInput],
 	judge: func(ctx context.Context, c call, in *declareInput) error {
 		before, after, err := c.box.Preview(in.Body)
-		if err == nil {
-			in.Body.Clearance, err = c.docket().service(ctx, before, after)
+		if err != nil {
+			return err
 		}
+		// In full, so that another change meanwhile cannot make it something that was not judged.
+		in.Body = after.Declaration()
+		in.Body.Clearance, err = c.docket().service(ctx, before, after)
 		return err
 	},
 	run: func(ctx context.Context, c call, in *declareInput) (box.ServiceStatus, error) {

@@ -13,11 +13,11 @@ const (
 	keptRoutine = 1000
 	keptOthers  = 5000
 
-	// A lane's verdicts get entries of their own at this rate. Beyond it each write
+	// A lane's verdicts get entries of their own at this rate. Beyond it each second
 	// takes a few more as they are, then a few by their first word, and then one for the rest.
 	burst, perSecond = 100, 10
-	exactPerWrite    = 16
-	summaryPerWrite  = 16
+	exactPerSecond   = 16
+	summaryPerSecond = 16
 )
 
 // A laneKey sorts a box's verdicts by kind. An entry pushes out only older ones of its own lane.
@@ -43,7 +43,7 @@ type lane struct {
 
 	// Guarded by Log.mu.
 	pending  map[Verdict]*Entry
-	overRate int // of pending
+	overRate int // entries in this second
 	lastUsed time.Time
 
 	// Guarded by Log.writing.
@@ -64,8 +64,8 @@ func (l *lane) add(v Verdict) (added *Entry, inRate bool) {
 	entry := l.pending[v]
 	if entry == nil {
 		l.lastUsed = time.Now()
-		if inRate = l.limiter.AllowN(l.lastUsed, 1); !inRate && l.overRate >= exactPerWrite {
-			if v = v.summary(true); l.pending[v] == nil && l.overRate >= exactPerWrite+summaryPerWrite {
+		if inRate = l.limiter.AllowN(l.lastUsed, 1); !inRate && l.overRate >= exactPerSecond {
+			if v = v.summary(true); l.pending[v] == nil && l.overRate >= exactPerSecond+summaryPerSecond {
 				v = v.summary(false)
 			}
 			entry = l.pending[v]

@@ -73,7 +73,7 @@ func Open(store Store, log *slog.Logger) (*Log, error) {
 			select {
 			case <-ticks:
 				l.flush()
-				l.forgetQuietLanes()
+				l.renewLanes()
 			case <-l.closing:
 				l.flush()
 				return
@@ -135,7 +135,6 @@ func (l *Log) flush() {
 	l.pending = nil
 	for _, p := range pending {
 		clear(p.lane.pending)
-		p.lane.overRate = 0
 	}
 	l.mu.Unlock()
 	if err := l.write(pending); err != nil {
@@ -160,8 +159,12 @@ func (l *Log) write(pending []pendingEntry) (err error) {
 	return l.store.PutAudit(added, dropped, time.Now().Add(time.Duration(l.keep.Load())))
 }
 
-func (l *Log) forgetQuietLanes() {
+// renewLanes begins another second for each lane, and forgets those that have long been quiet.
+func (l *Log) renewLanes() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.lanes, func(_ laneKey, lane *lane) bool { return time.Since(lane.lastUsed) > laneLife })
+	maps.DeleteFunc(l.lanes, func(_ laneKey, lane *lane) bool {
+		lane.overRate = 0
+		return time.Since(lane.lastUsed) > laneLife
+	})
 }

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +16,9 @@ type Query struct {
 	Box      string    `query:"box" pattern:"^[a-z0-9]{0,64}$" patternDescription:"a box's id"`
 	Action   string    `query:"action" enum:"processSpawn,networkEgress,portExpose,fileTransfer,httpRequest"`
 	Decision string    `query:"decision" enum:"allow,prompt,deny"`
+	Phase    string    `query:"phase" enum:"command,exec"`
+	Mode     string    `query:"mode" enum:"audit,enforce"`
+	Approver string    `query:"approver"`
 	Actor    string    `query:"actor"`
 	Policy   string    `query:"policy"`
 	Text     string    `query:"text" doc:"A part of the input"`
@@ -29,7 +34,8 @@ func (q *Query) OldestFirst() bool { return q.Order == "oldest" }
 
 func (q *Query) picks(e *Entry) bool {
 	is := func(want, got string) bool { return want == "" || want == got }
-	return is(q.Action, e.Action) && is(q.Decision, e.Decision) && is(q.Actor, e.Actor) && is(q.Policy, e.Policy) &&
+	return is(q.Action, e.Action) && is(q.Decision, e.Decision) && is(q.Actor, e.Actor) && is(q.Phase, e.Phase) &&
+		is(q.Mode, cmp.Or(e.Mode, "enforce")) && is(q.Approver, e.Approver) && (q.Policy == "" || slices.Contains(strings.Split(e.Policy, ", "), q.Policy)) &&
 		strings.Contains(e.Input, q.Text) && !e.Time.Before(q.Since) && (q.Until.IsZero() || e.Time.Before(q.Until))
 }
 

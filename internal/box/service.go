@@ -83,6 +83,11 @@ type Declaration struct {
 	Clearance string `json:"-"`
 }
 
+// Declaration returns what makes any service of that name into this one.
+func (s Service) Declaration() Declaration {
+	return Declaration{Port: s.Port, Name: s.Name, Web: new(s.Web()), Cmd: &s.Cmd, Cwd: &s.Cwd, Access: s.Access, Host: s.Host}
+}
+
 var (
 	serviceName  = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 	onDemandName = regexp.MustCompile(`^web-[0-9]+$`)

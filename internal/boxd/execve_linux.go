@@ -1,6 +1,7 @@
 package boxd
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path"
@@ -13,7 +14,7 @@ import (
 )
 
 // errUnreadable is for a process that runs a program which nobody may read.
-var errUnreadable = errors.New("the process that starts it cannot be inspected")
+var errUnreadable = errors.New("the program that starts it cannot be read (chmod +r), so it cannot be judged")
 
 // readSpawn finds out what an execve or execveat would start. If the call could
 // only fail, as most do in a search of PATH, the error is the [unix.Errno] for it.
@@ -36,7 +37,11 @@ func readSpawn(c call, m *memory) (spawn wire.Spawn, err error) {
 	case name == "" && !mayBeEmpty:
 		return spawn, unix.ENOENT
 	}
-	if spawn.Executable, err = findExecutable(asSeenBy(proc, start, name)); err != nil {
+	var head [headSize]byte
+	if spawn.Executable, err = findExecutable(asSeenBy(proc, start, name), head[:]); err != nil {
+		return spawn, err
+	}
+	if spawn.Interpreter, err = findInterpreter(proc, head[:]); err != nil {
 		return spawn, err
 	}
 	if spawn.Argv, err = m.strings(args[1]); err != nil {
@@ -71,9 +76,32 @@ func asSeenBy(proc, start, name string) string {
 	return name
 }
 
-// findExecutable has the kernel follow the links in a path.
-func findExecutable(name string) (string, error) {
-	fd, err := unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
+// headSize is as much of a script's first line as Linux reads.
+const headSize = 256
+
+// findInterpreter reads a line such as #!/bin/sh -e.
+func findInterpreter(proc string, head []byte) (by wire.Interpreter, err error) {
+	line, isScript := bytes.CutPrefix(head, []byte("#!"))
+	if end := bytes.IndexAny(line, "\n\x00"); end >= 0 {
+		line = line[:end]
+	}
+	if line = bytes.Trim(line, " \t"); !isScript || len(line) == 0 {
+		return by, nil
+	}
+	if end := bytes.IndexAny(line, " \t"); end >= 0 {
+		line, by.Arg = line[:end], string(bytes.TrimLeft(line[end:], " \t"))
+	}
+	by.Program = string(line)
+	by.Executable, err = findExecutable(asSeenBy(proc, proc+"/cwd", by.Program), nil)
+	return by, err
+}
+
+// findExecutable has the kernel follow the links in a path, and reads the start of the file if it may.
+func findExecutable(name string, head []byte) (string, error) {
+	fd, err := unix.Open(name, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.ENXIO) {
+		fd, err = unix.Open(name, unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
 	if err != nil {
 		return "", err
 	}
@@ -82,6 +110,7 @@ func findExecutable(name string) (string, error) {
 	if err := unix.Fstat(fd, &info); err != nil || info.Mode&unix.S_IFMT != unix.S_IFREG || info.Mode&0o111 == 0 {
 		return "", unix.EACCES
 	}
+	_, _ = unix.Pread(fd, head, 0) // no interpreter could read such a script either
 	target, err := os.Readlink("/proc/self/fd/" + strconv.Itoa(fd))
 	if info.Nlink == 0 {
 		target = strings.TrimSuffix(target, " (deleted)")

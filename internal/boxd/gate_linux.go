@@ -1,6 +1,7 @@
 package boxd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -143,7 +144,7 @@ func (g *gate) answer(a attempt, ruling wire.Ruling) {
 
 // denied is the ruling on a spawn that no policy could be asked about.
 func (a attempt) denied(cause error) wire.Ruling {
-	words := slices.Concat([]string{path.Base(a.Program)}, a.Argv[min(1, len(a.Argv)):])
+	words := slices.Concat([]string{path.Base(cmp.Or(a.Program, "a program"))}, a.Argv[min(1, len(a.Argv)):])
 	input := strings.Join(words, " ")
 	return wire.Ruling{Denial: &wire.Denial{Action: "processSpawn", Input: input[:min(len(input), 200)], Reason: cause.Error()}}
 }

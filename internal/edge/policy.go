@@ -20,9 +20,15 @@ func (e *Edge) judge(v *visit) (err error) {
 	defer spareRequests.Put(req)
 	*req = abi.Request{
 		Action: abi.HTTPRequest, Service: v.route.Service, Port: v.route.Port, Client: v.IP,
-		Method: v.r.Method, Path: abi.CleanPath(v.r.URL.Path), Query: v.r.URL.RawQuery, Headers: v.headerLines(),
+		Method: v.r.Method, Path: v.r.URL.Path, Query: v.r.URL.RawQuery, Headers: v.headerLines(),
 	}
-	v.set, err = e.guard.Check(v.r.Context(), guard.Subject{Actor: v.who.Name, Role: string(v.who.Role), Team: b.Team(), Box: b.ID(), Unattended: true}, req)
+	who := guard.Subject{Actor: v.who.Name, Role: string(v.who.Role), Team: b.Team(), Box: b.ID(), Unattended: true}
+	v.set, err = e.guard.Check(v.r.Context(), who, req)
+	// Some apps read /admin/../x as it is spelled, and others as /x, so both must pass.
+	if clean := abi.CleanPath(req.Path); err == nil && clean != req.Path {
+		req.Path = clean
+		v.set, err = e.guard.Check(v.r.Context(), who, req)
+	}
 	if refusal, ok := errors.AsType[*guard.Refusal](err); ok {
 		v.set = refusal.Headers
 		v.setResponseHeaders()

@@ -39,7 +39,8 @@ func tunnel(w http.ResponseWriter, r *http.Request, route *route) error {
 
 // pump passes a clean end on as one, and a failure as the end of both directions.
 func pump(to, from net.Conn) {
-	_, err := io.Copy(to, from)
+	// A splice would hold a pipe for as long as the tunnel waits, and a box can have hundreds.
+	_, err := io.Copy(struct{ io.Writer }{to}, struct{ io.Reader }{from})
 	half, ok := to.(interface{ CloseWrite() error })
 	if err != nil || !ok || half.CloseWrite() != nil {
 		to.Close()

@@ -17,8 +17,9 @@ const (
 	approvalPatience = 5 * time.Minute
 	maxWaitingInBox  = 32
 	maxWaitingInTeam = 1000
-	// maxAsks is more than a person would read.
-	maxAsks = 100
+	// Beyond these a person would not read what is approved.
+	maxAsks  = 100
+	maxAsked = 256 << 10 // bytes
 )
 
 // An Approval is an action that waits for a person.
@@ -64,6 +65,7 @@ type Approvals struct {
 type waiting struct {
 	Approval
 	team     string
+	unborn   bool // all such count as one box
 	keys     []string
 	waiters  int
 	answer   Answer // set before answered is closed
@@ -91,11 +93,15 @@ func (a *Approvals) await(ctx context.Context, h *hearing, prompts []Ruling) (An
 
 // enter returns what the hearing is to wait for, or why there is no room.
 func (a *Approvals) enter(h *hearing, prompts []Ruling) (_ *waiting, full string) {
-	if len(prompts) > maxAsks {
-		return nil, fmt.Sprintf("and more than %d parts of one command cannot be approved together", maxAsks)
+	size := len(h.input)
+	for _, r := range prompts {
+		size += len(r.Input)
+	}
+	if len(prompts) > maxAsks || size > maxAsked {
+		return nil, "and is too long for a person to read"
 	}
 	now := time.Now().UTC()
-	w := &waiting{team: h.who.Team, waiters: 1, answered: make(chan struct{}), Approval: Approval{
+	w := &waiting{team: h.who.Team, unborn: h.who.Birth != nil, waiters: 1, answered: make(chan struct{}), Approval: Approval{
 		ID: ident.New(), Box: h.who.Box, Actor: h.who.Actor, Action: h.action, Input: h.input, CreatedAt: now, ExpiresAt: now.Add(approvalPatience),
 	}}
 	for _, r := range prompts {
@@ -109,7 +115,7 @@ func (a *Approvals) enter(h *hearing, prompts []Ruling) (_ *waiting, full string
 		if other.team != w.team {
 			continue
 		}
-		if inTeam++; other.Box != w.Box {
+		if inTeam++; other.Box != w.Box && (!other.unborn || !w.unborn) {
 			continue
 		}
 		// A client opens many connections to one host, and that is one question.

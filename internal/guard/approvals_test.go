@@ -61,10 +61,9 @@ func TestWhatAnApprovalOfTheTextCovers(t *testing.T) {
 				if ruling.Held == covered {
 					t.Errorf("%s, then %s: %+v", script, words, ruling)
 				}
-				// What was approved may start itself.
-				spawn.Argv, spawn.Marks = argv[:1], ruling.Marks
-				if again, _ := g.CheckSpawn(t.Context(), "", "", spawn, false); covered && again.Held {
-					t.Errorf("%s could not start itself", words)
+				spawn.Argv, spawn.Marks = append(argv, "more"), []string{beyondText}
+				if other, _ := g.CheckSpawn(t.Context(), "", "", spawn, false); !other.Held {
+					t.Errorf("%s covers what another program starts", script)
 				}
 			}
 		})

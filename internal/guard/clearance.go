@@ -18,6 +18,7 @@ type clearance struct {
 	Actor      string  `json:"actor,omitempty"`
 	Role       string  `json:"role,omitempty"`
 	Unattended bool    `json:"unattended,omitempty"`
+	Approver   string  `json:"approver,omitempty"`
 	Grants     []grant `json:"grants,omitempty"`
 }
 
@@ -25,8 +26,12 @@ type clearance struct {
 type grant struct {
 	Policy  string `json:"policy"`
 	Pattern string `json:"pattern"`
-	Reason  string `json:"reason,omitempty"` // narrows a pattern that has unknown words
+	Cwd     string `json:"cwd,omitempty"`    // if the text told
+	Reason  string `json:"reason,omitempty"` // set if the pattern has unknown words, to narrow it
 }
+
+// beyondText marks the descendants of a program whose doings the command's text does not show.
+const beyondText = "\x01"
 
 func (c clearance) String() string {
 	text, _ := json.Marshal(c) // strings always encode
@@ -53,8 +58,8 @@ type parsedClearance struct {
 }
 
 func (c *clearance) grant(approved Ruling) {
-	g := grant{Policy: approved.Policy, Pattern: wordPattern(approved.request)}
-	if strings.Contains(g.Pattern, "*") {
+	g := grant{Policy: approved.Policy, Pattern: wordPattern(approved.request), Cwd: approved.request.Cwd}
+	if !approved.exact() {
 		g.Reason = approved.reason()
 	}
 	if !slices.Contains(c.Grants, g) {
@@ -62,11 +67,18 @@ func (c *clearance) grant(approved Ruling) {
 	}
 }
 
-func (c *clearance) covers(r Ruling) bool {
+// covers reports whether a prompt was answered with the text, or for an ancestor with the same words.
+func (c *clearance) covers(r Ruling, marks []string) bool {
 	words := wordPattern(r.request)
-	return slices.ContainsFunc(c.Grants, func(g grant) bool {
-		return g.Policy == r.Policy && (g.Reason == "" || g.Reason == r.reason()) && rule.Glob(g.Pattern, words)
+	return slices.Contains(marks, r.key()) || slices.ContainsFunc(c.Grants, func(g grant) bool {
+		return g.Policy == r.Policy && (g.Cwd == "" || g.Cwd == r.request.Cwd) && rule.Glob(g.Pattern, words) &&
+			(g.Reason == "" || g.Reason == r.reason() && !slices.Contains(marks, beyondText))
 	})
+}
+
+// exact reports whether the ruling's request leaves nothing to be told by running it.
+func (r Ruling) exact() bool {
+	return r.request.Action != abi.ProcessSpawn || !strings.Contains(wordPattern(r.request), "*")
 }
 
 // wordPattern spells a spawn for [rule.Glob]: each word as its hash, and * for one that is not known.
@@ -84,9 +96,4 @@ func wordPattern(req *abi.Request) string {
 		}
 	}
 	return pattern.String()
-}
-
-// repeatMark lets an approved program start itself, as shims and self-wrapping tools do.
-func (r Ruling) repeatMark() string {
-	return ident.Derive(strings.Join([]string{r.Policy, r.Reason, r.request.Name()}, "\x00"))
 }

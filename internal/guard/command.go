@@ -17,6 +17,7 @@ type command struct {
 	stdin   *abi.Word // nil if unknown
 	inShell bool      // the shell itself runs it, so it can be a builtin and change the directory
 	builtin bool      // or a function
+	called  bool      // it can name a function, as what follows command or builtin cannot
 }
 
 type parent struct {
@@ -81,15 +82,19 @@ func (f *finder) run(c command) {
 	if len(c.argv) == 0 {
 		return
 	}
+	_, declared := f.functions[c.program()]
+	c.builtin = c.inShell && slices.Contains(builtins, c.program()) || c.called && declared
 	if c = f.record(c); f.err != nil {
 		return
 	}
 	if c.inShell {
 		f.follow(c)
 	}
-	switch name, args := path.Base(c.argv[0].Text), c.argv[1:]; name {
-	case "sh", "bash", "dash", "ash", "ksh", "zsh":
+	name, args := path.Base(c.argv[0].Text), c.argv[1:]
+	if slices.Contains(shells, name) {
 		f.shell(c, name)
+	}
+	switch name {
 	case "eval":
 		_, operands := splitOptions(args, nil)
 		f.script(joinWords(operands), c.asParent())
@@ -113,7 +118,10 @@ func (f *finder) childScript(c command, source abi.Word) {
 	f.script(source, c.asParent())
 }
 
-var shellValued = []string{"--rcfile", "--init-file"}
+var (
+	shells      = names("sh bash dash ash ksh zsh")
+	shellValued = names("--rcfile --init-file")
+)
 
 // shell searches the script that a shell gets with -c or on its standard input.
 // Unlike getopt, a shell takes +o as well as -o, and never from the same word.

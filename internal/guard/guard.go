@@ -21,8 +21,30 @@ type Subject struct {
 	Actor, Role, Team, Box string
 	// Unattended says that nobody waits for the action, so a prompt denies it at once.
 	Unattended bool
-	// Unborn says that the action is part of making the box, which a refusal prevents.
-	Unborn bool
+	// Birth is set if the action is part of making the box.
+	Birth *Birth
+}
+
+// A Birth keeps the verdicts on making a box out of that box's audit log until it is made.
+// Otherwise each refused attempt would get lanes of its own.
+type Birth struct{ verdicts []audit.Verdict }
+
+// EndBirth records a birth's verdicts, under the box if it was made.
+func (g *Guard) EndBirth(birth *Birth, made bool) {
+	for _, v := range birth.verdicts {
+		if !made {
+			v.Box = ""
+		}
+		g.audit.Record(v)
+	}
+}
+
+func (g *Guard) record(h *hearing, v audit.Verdict) {
+	if birth := h.who.Birth; birth != nil {
+		birth.verdicts = append(birth.verdicts, v)
+	} else {
+		g.audit.Record(v)
+	}
 }
 
 // A Recorder takes every verdict.
@@ -112,7 +134,7 @@ func (g *Guard) CheckAll(ctx context.Context, who Subject, whole *abi.Request, p
 		return nil
 	}
 	h := g.hear(who, whole.Action, "")
-	h.input = h.describe(whole)
+	h.input, h.timed = h.describe(whole), true
 	if err := g.consult(func(cfg *Config) error {
 		for req := range parts {
 			if _, err := h.ask(ctx, cfg, req, nil); err != nil || h.denial != nil {

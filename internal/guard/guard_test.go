@@ -128,11 +128,17 @@ func TestAPolicySeesWhoRunsWhatWhere(t *testing.T) {
 	}
 }
 
-func TestSlowPoliciesDeny(t *testing.T) {
+func TestSlowPoliciesDenyUnlessTheyOnlyAudit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := guardOf(watching(func(*abi.Request) { time.Sleep(time.Second) }))
-		if err := check(t.Context(), g, Subject{}, strings.Repeat("ls;", 100)); !errors.Is(err, errTooSlow) {
+		slow, script := watching(func(*abi.Request) { time.Sleep(time.Second) }), strings.Repeat("ls;", 100)
+		g := guardOf(slow)
+		if err := check(t.Context(), g, Subject{}, script); !problem.Is(err, problem.PolicyDenied) || !strings.Contains(err.Error(), "more than 5s") {
 			t.Error(err)
+		}
+		began := time.Now()
+		g.Configure(Config{Policies: []Installed{{Policy: slow, Audit: true}}})
+		if err := check(t.Context(), g, Subject{}, script); err != nil || time.Since(began) > 2*maxJudgingTime {
+			t.Errorf("after %v: %v", time.Since(began), err)
 		}
 	})
 }

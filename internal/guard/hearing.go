@@ -2,7 +2,9 @@ package guard
 
 import (
 	"context"
+	"fmt"
 	"slices"
+	"time"
 
 	"github.com/boxgate/boxgate/internal/mask"
 
@@ -10,8 +12,13 @@ import (
 	"github.com/boxgate/boxgate/policies/abi"
 )
 
-// maxOverheard bounds the objections in audit mode that are recorded of one command's text.
-const maxOverheard = 100
+const (
+	// maxOverheard bounds the objections in audit mode that are recorded of one command's text.
+	maxOverheard   = 100
+	maxJudgingTime = 5 * time.Second
+)
+
+var errTooSlow = fmt.Errorf("the policies have taken more than %v over this action; send less at a time", maxJudgingTime)
 
 // A hearing collects what the policies say about one action, or about each command of a script.
 type hearing struct {
@@ -27,6 +34,10 @@ type hearing struct {
 	prompts   []Ruling
 	overheard []Ruling // objections in audit mode
 	headers   []abi.Header
+	approver  string
+
+	timed               bool          // it has many requests, which share maxJudgingTime
+	enforcing, auditing time.Duration // how much of that each kind of policy has taken
 }
 
 func (g *Guard) hear(who Subject, action abi.Action, phase abi.Phase) hearing {
@@ -48,7 +59,7 @@ func (h *hearing) ask(ctx context.Context, cfg *Config, req *abi.Request, marks 
 		if req.Flags &^= abi.Inherited; slices.Contains(marks, policy.Name()) {
 			req.Flags |= abi.Inherited
 		}
-		r := policy.rule(ctx, req)
+		r := h.rule(ctx, policy, req)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -63,6 +74,22 @@ func (h *hearing) ask(ctx context.Context, cfg *Config, req *abi.Request, marks 
 		h.note(r, req)
 	}
 	return earned, nil
+}
+
+// rule asks a policy, unless those of its kind have had their time.
+func (h *hearing) rule(ctx context.Context, policy Installed, req *abi.Request) Ruling {
+	if !h.timed {
+		return policy.rule(ctx, req)
+	}
+	spent := &h.enforcing
+	if policy.Audit {
+		spent = &h.auditing
+	}
+	if *spent > maxJudgingTime {
+		return policy.failure(errTooSlow)
+	}
+	defer func(began time.Time) { *spent += time.Since(began) }(time.Now())
+	return policy.rule(ctx, req)
 }
 
 func withMark(marks []string, mark string) []string {
@@ -95,7 +122,7 @@ func (h *hearing) note(r Ruling, req *abi.Request) {
 // conclude has a person answer the hearing's prompts, records the outcome, and returns the refusal if there is one.
 func (g *Guard) conclude(ctx context.Context, h *hearing) error {
 	for _, r := range h.overheard {
-		g.audit.Record(h.verdict(r))
+		g.record(h, h.verdict(r))
 	}
 	switch {
 	case h.denial != nil:
@@ -103,7 +130,9 @@ func (g *Guard) conclude(ctx context.Context, h *hearing) error {
 	case len(h.prompts) > 0:
 		return g.prompt(ctx, h)
 	}
-	g.audit.Record(h.verdict(Ruling{Verdict: abi.Verdict{Decision: abi.Allow}, Policy: h.asked, Input: h.input}))
+	allowed := h.verdict(Ruling{Verdict: abi.Verdict{Decision: abi.Allow}, Policy: h.asked, Input: h.input})
+	allowed.Approver = h.approver
+	g.record(h, allowed)
 	return nil
 }
 
@@ -113,9 +142,10 @@ func (g *Guard) prompt(ctx context.Context, h *hearing) error {
 		if about = open[0]; h.who.Unattended {
 			return g.refuse(h, about, "", about.unanswered("and nobody attends this action"))
 		}
-		g.audit.Record(h.verdict(about))
+		g.record(h, h.verdict(about))
 		var err error
 		if answer, err = g.await(ctx, h, open); err != nil {
+			_ = g.refuse(h, about, "", about.unanswered("and its caller left before one came"))
 			return err
 		}
 	}
@@ -125,20 +155,18 @@ func (g *Guard) prompt(ctx context.Context, h *hearing) error {
 	case !answer.Approved:
 		return g.refuse(h, about, answer.By, about.refusedBy(answer))
 	}
-	about.Decision = abi.Allow
+	about.Decision, h.approver = abi.Allow, answer.By
 	approved := h.verdict(about)
 	approved.Approver = answer.By
-	g.audit.Record(approved)
+	g.record(h, approved)
 	return nil
 }
 
 func (g *Guard) refuse(h *hearing, r Ruling, approver string, refusal *Refusal) error {
 	r.Decision, r.Reason = abi.Deny, refusal.Reason
 	denied := h.verdict(r)
-	if denied.Approver = approver; h.who.Unborn {
-		denied.Box = "" // or each attempt would get lanes of its own
-	}
-	g.audit.Record(denied)
+	denied.Approver = approver
+	g.record(h, denied)
 	return refusal
 }
 

@@ -36,12 +36,15 @@ func loadApprovals(store Store, alive map[string]bool, log *slog.Logger) (*Appro
 // key is the same for two prompts if one answer does for both, in either check of a spawn.
 func (r Ruling) key() string {
 	input := r.Input
-	if r.request.Action == abi.ProcessSpawn && r.request.Program != "" {
-		named := *r.request
-		named.Phase = abi.PhaseExec
-		input = describe(&named, nil)
+	if r.request.Action == abi.ProcessSpawn && r.exact() {
+		input = "\x00" + wordPattern(r.request)
 	}
 	return ident.Derive(strings.Join([]string{r.Policy, string(r.request.Action), r.request.Cwd, input}, "\x00"))
+}
+
+func (a *Approvals) refusedForGood(box string, r Ruling) bool {
+	answer, known := a.lastingIn(box)[r.key()]
+	return known && !answer.Approved
 }
 
 func (a *Approvals) lastingIn(box string) map[string]Answer {
@@ -59,7 +62,7 @@ func (a *Approvals) recall(box string, prompts []Ruling) (open []Ruling, about R
 		switch given, known := answers[key]; {
 		case known && !given.Approved:
 			return nil, r, given
-		case known:
+		case known && r.exact(): // what $name stood for once, it need not again
 			about, answer = r, given
 		case !seen[key]:
 			open, seen[key] = append(open, r), true

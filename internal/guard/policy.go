@@ -28,6 +28,8 @@ type Config struct {
 	Policies []Installed
 	// Egress is the enforced rules for destinations, which alone can open a private address.
 	Egress rule.List
+	// AuditEgress is those in audit mode.
+	AuditEgress rule.List
 }
 
 // Installed is a policy, and how it is used.
@@ -74,9 +76,13 @@ func (p Installed) rule(ctx context.Context, req *abi.Request) Ruling {
 		err = checkVerdict(&verdict)
 	}
 	if err != nil {
-		verdict = abi.Verdict{Decision: abi.Deny, Reason: err.Error()}
+		return p.failure(err)
 	}
-	return Ruling{Verdict: verdict, Policy: p.Name(), Audit: p.Audit, Failed: err != nil}
+	return Ruling{Verdict: verdict, Policy: p.Name(), Audit: p.Audit}
+}
+
+func (p Installed) failure(cause error) Ruling {
+	return Ruling{Verdict: abi.Verdict{Decision: abi.Deny, Reason: cause.Error()}, Policy: p.Name(), Audit: p.Audit, Failed: true}
 }
 
 // reservedHeaders say where a message goes and where it ends.

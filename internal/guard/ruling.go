@@ -116,7 +116,7 @@ func describeSpawn(req *abi.Request, masks *mask.Set) string {
 // quote keeps a word from passing for several, or from hiding what follows it.
 func quote(word abi.Word) string {
 	if word.Kind == abi.Literal && (word.Text == "" || strings.ContainsFunc(word.Text, func(r rune) bool {
-		return r == ' ' || r == '\'' || r == '$' || r == '*' || !unicode.IsPrint(r)
+		return strings.ContainsRune(" '\"`$*?[~", r) || !unicode.IsPrint(r)
 	})) {
 		return shellword.Join(word.Text)
 	}

@@ -40,8 +40,10 @@ func findCommands(script Script) ([]command, error) {
 	f.dir = changeDir("", abi.Word{Text: script.Dir})
 	f.script(abi.Word{Text: script.Text}, parent{})
 	for i, c := range f.commands {
-		_, declared := f.functions[c.program()]
-		f.commands[i].builtin = c.inShell && (declared || slices.Contains(builtins, c.program()))
+		// A function may call one that is declared later. Where it starts a program instead, the second check tells.
+		if _, declared := f.functions[c.program()]; declared && c.called && f.rechecked {
+			f.commands[i].builtin = true
+		}
 	}
 	return f.commands, f.err
 }
@@ -103,7 +105,7 @@ func (f *finder) statement(stmt *syntax.Stmt, stdin *abi.Word) (stdout *abi.Word
 		}
 		if call, ok := stmt.Cmd.(*syntax.CallExpr); ok {
 			f.within(call)
-			c := command{argv: f.words(call.Args), dir: f.dir, parent: f.parent, stdin: stdin, inShell: true}
+			c := command{argv: f.words(call.Args), dir: f.dir, parent: f.parent, stdin: stdin, inShell: true, called: true}
 			f.run(c)
 			stdout = c.output()
 		} else if stmt.Cmd != nil {

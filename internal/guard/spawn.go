@@ -4,19 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"slices"
-	"time"
+	"strings"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
-	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/policies/abi"
 )
-
-// maxJudgingTime bounds all the decisions about one script together.
-const maxJudgingTime = 5 * time.Second
-
-var errTooSlow = problem.PolicyDenied.New("Nothing ran. Send fewer commands at a time, or tell the gateway's operator.",
-	"the policies took more than %s to judge the command", maxJudgingTime)
 
 // A Script is text for bash that is about to run in a box.
 type Script struct {
@@ -47,6 +41,7 @@ func (g *Guard) CheckCommand(ctx context.Context, who Subject, script Script) (s
 	for _, approved := range h.prompts {
 		cleared.grant(approved)
 	}
+	cleared.Approver = h.approver
 	return cleared.String(), nil
 }
 
@@ -55,8 +50,7 @@ func (h *hearing) askAboutScript(ctx context.Context, cfg *Config, script Script
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, maxJudgingTime, errTooSlow)
-	defer cancel()
+	h.timed = true
 	req := &abi.Request{Action: abi.ProcessSpawn, Phase: abi.PhaseCommand}
 	marks := make([][]string, 1+len(commands)) // by the commands' ids
 	for _, c := range commands {
@@ -79,27 +73,31 @@ func (g *Guard) CheckSpawn(ctx context.Context, team, box string, spawn wire.Spa
 	if !g.Watches(abi.ProcessSpawn) {
 		return wire.Ruling{Marks: spawn.Marks}, nil
 	}
-	req := &abi.Request{
-		Action: abi.ProcessSpawn, Phase: abi.PhaseExec, Argv: make([]abi.Word, len(spawn.Argv)),
-		Program: spawn.Program, Executable: spawn.Executable, Cwd: spawn.Cwd, Parent: spawn.Parent,
-	}
-	for i, arg := range spawn.Argv {
-		req.Argv[i].Text = arg
-	}
-	cleared := parseClearance(spawn.Clearance)
+	cleared, requests, marks := parseClearance(spawn.Clearance), requestsOf(spawn), spawn.Marks
 	h := g.hear(Subject{Actor: cleared.Actor, Role: cleared.Role, Team: team, Box: box, Unattended: cleared.Unattended}, abi.ProcessSpawn, abi.PhaseExec)
-	h.input = h.describe(req)
-	var marks []string
+	h.input = h.describe(requests[0])
 	if err := g.consult(func(cfg *Config) (err error) {
-		marks, err = h.ask(ctx, cfg, req, spawn.Marks)
+		for i := 0; i < len(requests) && err == nil; i++ {
+			marks, err = h.ask(ctx, cfg, requests[i], marks)
+		}
 		return err
 	}); err != nil {
 		return wire.Ruling{}, err
 	}
-	for _, r := range h.prompts {
-		marks = withMark(marks, r.repeatMark())
+
+	if len(cleared.Grants) > 0 && !startsWhatTextShows(requests[0]) {
+		marks = withMark(marks, beyondText)
 	}
-	h.prompts = slices.DeleteFunc(h.prompts, func(r Ruling) bool { return cleared.covers(r) || slices.Contains(spawn.Marks, r.repeatMark()) })
+	for _, r := range h.prompts {
+		marks = withMark(marks, r.key()) // a shim starts the real program with the same words
+	}
+	h.prompts = slices.DeleteFunc(h.prompts, func(r Ruling) bool {
+		covered := cleared.covers(r, spawn.Marks) && !g.refusedForGood(box, r)
+		if covered {
+			h.approver = cleared.Approver
+		}
+		return covered
+	})
 	if !patient && h.denial == nil && len(h.prompts) > 0 {
 		return wire.Ruling{Held: true}, nil
 	}
@@ -108,4 +106,40 @@ func (g *Guard) CheckSpawn(ctx context.Context, team, box string, spawn wire.Spa
 		return wire.Ruling{Denial: &refusal.Denial}, nil
 	}
 	return wire.Ruling{Marks: marks}, err
+}
+
+// requestsOf returns a spawn, and then as its child what it turns into with no further execve.
+func requestsOf(spawn wire.Spawn) []*abi.Request {
+	request := func(program, executable, parent string, argv ...string) *abi.Request {
+		req := &abi.Request{
+			Action: abi.ProcessSpawn, Phase: abi.PhaseExec, Argv: make([]abi.Word, len(argv)),
+			Program: program, Executable: executable, Cwd: spawn.Cwd, Parent: parent,
+		}
+		for i, arg := range argv {
+			req.Argv[i].Text = arg
+		}
+		return req
+	}
+	first := request(spawn.Program, spawn.Executable, spawn.Parent, spawn.Argv...)
+	if len(spawn.Argv) == 0 {
+		spawn.Argv = []string{""}
+	}
+	if by := spawn.Interpreter; by.Program != "" {
+		own := slices.DeleteFunc([]string{by.Program, by.Arg, spawn.Program}, func(word string) bool { return word == "" })
+		return []*abi.Request{first, request(by.Program, by.Executable, spawn.Program, append(own, spawn.Argv[1:]...)...)}
+	}
+	// Git takes its subcommand from the name that it is called by.
+	if verb, dashed := strings.CutPrefix(path.Base(spawn.Argv[0]), "git-"); dashed && (first.Is("git") || strings.Contains(spawn.Executable, "/git-core/")) {
+		git := path.Join(path.Dir(spawn.Program), "git")
+		return []*abi.Request{first, request(git, git, spawn.Program, append([]string{"git", verb}, spawn.Argv[1:]...)...)}
+	}
+	return []*abi.Request{first}
+}
+
+// startsWhatTextShows reports whether a program is one whose arguments say what it starts.
+func startsWhatTextShows(req *abi.Request) bool {
+	_, _, wraps := wrapperFor(req.Name(), req.Args())
+	return wraps || req.Is("find") || req.Is(shells...) && slices.ContainsFunc(req.Args(), func(arg abi.Word) bool {
+		return strings.HasPrefix(arg.Text, "-") && strings.HasSuffix(arg.Text, "c")
+	})
 }

@@ -34,7 +34,7 @@ func ReadGatewayConfig(ctx context.Context, source string, stdin io.Reader) (pol
 	var config struct {
 		Apps struct{ Boxgate *policyset.Config }
 	}
-	if err := json.Unmarshal(adapted, &config); err != nil {
+	if err := json.Unmarshal(bytes.TrimPrefix(adapted, []byte("\uFEFF")), &config); err != nil {
 		return policyset.Config{}, fmt.Errorf("%s is not the output of caddy adapt: %w", source, err)
 	}
 	if config.Apps.Boxgate == nil {

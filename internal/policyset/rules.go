@@ -60,7 +60,7 @@ func (c Config) loadRules() (loaded guard.Config, err error) {
 			return loaded, err
 		}
 		if audit {
-			r.name += " (audit)"
+			r.name, loaded.AuditEgress = guard.AuditRulesName, *r.egress
 		} else {
 			loaded.Egress = *r.egress
 		}

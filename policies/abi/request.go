@@ -90,7 +90,7 @@ type Request struct {
 	Service   string // PortExpose and HTTPRequest
 	Access    string // PortExpose: public or private
 	Direction string // FileTransfer
-	Path      string // FileTransfer: absolute and clean. HTTPRequest: decoded and clean
+	Path      string // FileTransfer: absolute and clean. HTTPRequest: decoded, and judged again if it is not clean
 
 	// Of HTTPRequest.
 	Method  string

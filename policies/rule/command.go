@@ -13,24 +13,41 @@ import (
 // A command is a pattern such as "git push --force". Its operands must be the
 // first that the program gets, and its options may stand anywhere.
 type command struct {
-	program           string
-	operands, options []string
+	program  string
+	words    []string // all after the program
+	operands []string
+	options  []option
 }
+
+// An option has a value only where the program is known to take one.
+type option struct{ name, value string }
 
 func parseCommand(text string) (pattern, error) {
 	words := strings.Fields(text)
-	if strings.HasPrefix(words[0], "-") || strings.Contains(words[0], "/") && !strings.HasPrefix(words[0], "/") {
-		return nil, errors.New(words[0] + " is neither a program's name nor an absolute path")
+	c := &command{program: words[0], words: words[1:]}
+	if strings.HasPrefix(c.program, "-") || strings.Contains(c.program, "=") || strings.Contains(c.program, "/") && c.program[0] != '/' {
+		return nil, errors.New(c.program + " is neither a program's name nor an absolute path")
 	}
-	c := &command{program: words[0]}
-	for _, word := range words[1:] {
-		switch {
-		case slices.Contains([]string{"&&", "||", "|", ";"}, word):
-			return nil, errors.New("a rule is about one program, and cannot have " + word)
-		case isOption(word):
-			c.options = append(c.options, word)
-		default:
+	for _, word := range words {
+		if slices.Contains([]string{"&&", "||", "|", ";"}, word) || strings.HasSuffix(word, ",") {
+			return nil, errors.New("a rule is about one command, and cannot have " + word + "; give each its own line")
+		}
+		if strings.ContainsAny(word, `'"`) {
+			return nil, errors.New("a pattern takes no quotes; write * for a word with spaces")
+		}
+	}
+	own := &abi.Request{Program: c.program}
+	for i, onlyOperands := 0, false; i < len(c.words); i++ {
+		switch word := c.words[i]; {
+		case onlyOperands || !isOption(word):
 			c.operands = append(c.operands, word)
+		case word == "--":
+			onlyOperands = true
+		case takesValue(own, word) == surely && i+1 < len(c.words):
+			i++
+			c.options = append(c.options, option{word, c.words[i]})
+		default:
+			c.options = append(c.options, option{name: word})
 		}
 	}
 	return c, nil
@@ -40,17 +57,29 @@ func isOption(word string) bool { return len(word) > 1 && word[0] == '-' }
 
 func (c *command) match(req *abi.Request) fit {
 	best := c.matchProgram(req)
-	if best == no {
-		return no
+	args := req.Args()
+	if best == no || c.leads(args) {
+		return best
 	}
-	for _, option := range c.options {
-		best = min(best, matchOption(option, req.Args()))
+	for _, o := range c.options {
+		if o.value == "" {
+			best = min(best, matchOption(o.name, args))
+		} else {
+			best = min(best, o.matchValue(args))
+		}
 	}
 	best = min(best, c.matchOperands(req))
 	if best < perhaps && slices.ContainsFunc(req.Args(), func(word abi.Word) bool { return word.Kind != abi.Literal }) {
 		return untold
 	}
 	return best
+}
+
+// leads reports whether the arguments begin just as the pattern is written.
+func (c *command) leads(args []abi.Word) bool {
+	return len(args) >= len(c.words) && slices.EqualFunc(c.words, args[:len(c.words)], func(word string, arg abi.Word) bool {
+		return Glob(word, arg.Text) && isOption(word) == isOption(arg.Text)
+	})
 }
 
 func (c *command) matchProgram(req *abi.Request) fit {
@@ -63,6 +92,20 @@ func (c *command) matchProgram(req *abi.Request) fit {
 		return surely
 	case byPath && req.Phase == abi.PhaseCommand: // PATH or a link may lead there
 		return untold
+	}
+	return no
+}
+
+// matchValue is never sure: after an operand, python's -m is a script's own option.
+func (o option) matchValue(args []abi.Word) fit {
+	for i, arg := range args {
+		value, named := strings.CutPrefix(arg.Text, o.name)
+		if value == "" && i+1 < len(args) {
+			value = args[i+1].Text
+		}
+		if named && Glob(o.value, strings.TrimPrefix(value, "=")) {
+			return perhaps
+		}
 	}
 	return no
 }

@@ -23,15 +23,20 @@ var valued = map[string][]string{
 	"make":    {"-C", "-f"},
 	"npm":     {"-w", "--workspace", "--prefix", "--registry"},
 	"pnpm":    {"-C", "-F", "--dir", "--filter"},
+	"python":  {"-m", "-c", "-W", "-X"},
 	"yarn":    {"--cwd"},
 }
+
+// valuedOf takes python3.11 and python* for python.
+func valuedOf(program string) []string { return valued[strings.TrimRight(program, "0123456789.*")] }
 
 // takesValue says whether the word after an option is its value.
 func takesValue(req *abi.Request, option string) fit {
 	switch {
-	case slices.Contains(valued[req.Name()], option), slices.Contains(valued[req.TargetName()], option):
+	case slices.Contains(valuedOf(req.Name()), option), slices.Contains(valuedOf(req.TargetName()), option):
 		return surely
-	case option == "--", strings.Contains(option, "="), req.Is("git"):
+	case option == "--", strings.Contains(option, "="), req.Is("git"),
+		option == "--silent", option == "--quiet", strings.HasPrefix(option, "--no-"):
 		return no
 	}
 	return perhaps

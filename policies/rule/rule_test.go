@@ -49,6 +49,14 @@ func TestCommands(t *testing.T) {
 			"deny":  "rm -rf a; rm a -fr; rm -r -v -f a; git push a --force; git push --force=1; find . -delete; curl -s http://a/b",
 			"allow": "rm -r a; rm -- -rf; rm --r --f; git push; find . -depth -name a -ls; curl https://a",
 		},
+		"deny kubectl delete -n prod; deny git checkout -- .; deny python* -m pip": {
+			"deny":  "kubectl delete -n prod pod; kubectl -n=prod delete pod; git checkout -- .; python3.11 -u -m pip x; python -mpip",
+			"allow": "kubectl delete -n test pod; python3 -m pytest pip",
+		},
+		"deny *; allow python3 -m pytest; allow npm test": {
+			"allow": "python3 -m pytest -x; npm --silent test",
+			"deny":  "python3 -m pip; python3 other.py -m pytest; npm --loglevel test install",
+		},
 		"deny *; allow kubectl get; allow python*; allow git; prompt git push; deny git push --force": {
 			"allow":  "kubectl get pods; kubectl -n prod get pods; python3.11 a; git status; $x; kubectl $x",
 			"prompt": "git push",
@@ -64,6 +72,16 @@ func TestCommands(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestEveryRuleMatchesItsOwnText(t *testing.T) {
+	rapid.Check(t, func(r *rapid.T) {
+		text := rapid.StringMatching(`(git|make|python3|tool)( (-C|-m|-rf|--|--a=b|--long|x|y)){0,5}`).Draw(r, "text")
+		if fill(t, Spawns(), "deny "+text).Judge(spawn(text)).Decision != abi.Deny ||
+			fill(t, Spawns(), "deny *; allow "+text).Judge(spawn(text)).Decision != abi.Allow {
+			r.Fatal("it does not")
+		}
+	})
 }
 
 func TestARuleSeesThroughLinks(t *testing.T) {

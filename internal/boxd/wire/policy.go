@@ -12,12 +12,20 @@ const MaxEgress = 512
 
 // A Spawn is a program that a process is about to start.
 type Spawn struct {
-	Program    string   `json:"program"`
-	Executable string   `json:"executable"` // the same, through symbolic links
-	Argv       []string `json:"argv"`
-	Cwd        string   `json:"cwd"`
-	Parent     string   `json:"parent"` // what the process runs now
+	Program     string      `json:"program"`
+	Executable  string      `json:"executable"` // the same, through symbolic links
+	Argv        []string    `json:"argv"`
+	Cwd         string      `json:"cwd"`
+	Parent      string      `json:"parent"` // what the process runs now
+	Interpreter Interpreter `json:"interpreter,omitzero"`
 	Lineage
+}
+
+// An Interpreter is what a script's first line names, which the kernel starts in its place.
+type Interpreter struct {
+	Program    string `json:"program"`
+	Executable string `json:"executable"`
+	Arg        string `json:"arg,omitempty"`
 }
 
 // A Lineage is what the gateway has said of a process's ancestors. boxd only hands it back.

@@ -47,7 +47,8 @@ func OpenSpawns(session Session) (SpawnStream, error) {
 
 // Ask sends a spawn, and waits for its ruling.
 func (s SpawnStream) Ask(spawn *Spawn) (ruling Ruling, err error) {
-	fixed := []string{spawn.Program, spawn.Executable, spawn.Cwd, spawn.Parent, spawn.Clearance, strconv.Itoa(len(spawn.Marks))}
+	by := spawn.Interpreter
+	fixed := []string{spawn.Program, spawn.Executable, spawn.Cwd, spawn.Parent, by.Program, by.Executable, by.Arg, spawn.Clearance, strconv.Itoa(len(spawn.Marks))}
 	if err := s.writeFrame([]byte(strings.Join(slices.Concat(fixed, spawn.Marks, spawn.Argv), "\x00"))); err != nil {
 		return ruling, err
 	}
@@ -60,11 +61,14 @@ func (s SpawnStream) Ask(spawn *Spawn) (ruling Ruling, err error) {
 }
 
 func parseSpawn(frame []byte) (Spawn, error) {
-	const fixed, maxFields = 6, 1 << 20 // Linux takes fewer arguments
+	const fixed, maxFields = 9, 1 << 20 // Linux takes fewer arguments
 	f := strings.SplitN(string(frame), "\x00", maxFields)
 	if len(f) >= fixed {
 		if marks, err := strconv.Atoi(f[fixed-1]); err == nil && marks >= 0 && marks <= len(f)-fixed {
-			return Spawn{Program: f[0], Executable: f[1], Cwd: f[2], Parent: f[3], Lineage: Lineage{f[4], f[fixed : fixed+marks]}, Argv: f[fixed+marks:]}, nil
+			return Spawn{
+				Program: f[0], Executable: f[1], Cwd: f[2], Parent: f[3], Interpreter: Interpreter{f[4], f[5], f[6]},
+				Lineage: Lineage{f[7], f[fixed : fixed+marks]}, Argv: f[fixed+marks:],
+			}, nil
 		}
 	}
 	return Spawn{}, errors.New("a spawn is malformed")
