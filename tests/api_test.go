@@ -16,36 +16,80 @@ var routes = map[string]struct {
 	body  any
 	roles string
 }{
-	"GET /v1/boxes":                              {nil, "agent human"},
-	"POST /v1/boxes":                             {nil, "agent"},
-	"GET /v1/boxes/{id}":                         {nil, "agent human"},
-	"DELETE /v1/boxes/{id}":                      {nil, "agent"},
-	"POST /v1/boxes/{id}/freeze":                 {nil, "agent"},
-	"POST /v1/boxes/{id}/wake":                   {nil, "agent human"},
-	"POST /v1/boxes/{id}/takeover":               {nil, "human"},
-	"DELETE /v1/boxes/{id}/takeover":             {nil, "human"},
-	"POST /v1/boxes/{id}/services":               {JSON{"port": 1}, "agent"},
-	"POST /v1/boxes/{id}/services/{name}/rotate": {nil, "agent"},
-	"DELETE /v1/boxes/{id}/services/{name}":      {nil, "agent"},
-	"POST /v1/boxes/{id}/exec":                   {JSON{"cmd": "true"}, "agent"},
-	"GET /v1/boxes/{id}/exec/{execId}":           {nil, "agent human"},
-	"PUT /v1/boxes/{id}/files":                   {"x", "agent"},
-	"GET /v1/boxes/{id}/files":                   {nil, "agent human"},
-	"POST /v1/boxes/{id}/review":                 {JSON{"what": "x", "open": "web", "port": 1, "waitSec": 0}, "agent"},
-	"POST /v1/boxes/{id}/review/done":            {nil, "human"},
-	"GET /v1/reports/{reportId}":                 {nil, "agent human"},
-	"GET /v1/approvals":                          {nil, "agent human"},
-	"POST /v1/approvals/{approvalId}/approve":    {nil, "human"},
-	"POST /v1/approvals/{approvalId}/refuse":     {nil, "human"},
-	"GET /v1/audit":                              {nil, "human"},
-	"GET /v1/policies":                           {nil, ""},
-	"POST /v1/tokens":                            {JSON{"name": "x", "role": "agent"}, ""},
-	"GET /v1/tokens":                             {nil, ""},
-	"DELETE /v1/tokens/{id}":                     {nil, ""},
+	"GET /v1/boxes":                                 {nil, "agent human"},
+	"POST /v1/boxes":                                {nil, "agent"},
+	"GET /v1/boxes/{id}":                            {nil, "agent human"},
+	"DELETE /v1/boxes/{id}":                         {nil, "agent"},
+	"POST /v1/boxes/{id}/freeze":                    {nil, "agent"},
+	"POST /v1/boxes/{id}/wake":                      {nil, "agent human"},
+	"POST /v1/boxes/{id}/takeover":                  {nil, "human"},
+	"DELETE /v1/boxes/{id}/takeover":                {nil, "human"},
+	"POST /v1/boxes/{id}/services":                  {JSON{"port": 1}, "agent"},
+	"POST /v1/boxes/{id}/services/{name}/rotate":    {nil, "agent"},
+	"DELETE /v1/boxes/{id}/services/{name}":         {nil, "agent"},
+	"POST /v1/boxes/{id}/exec":                      {JSON{"cmd": "true"}, "agent"},
+	"GET /v1/boxes/{id}/exec/{execId}":              {nil, "agent human"},
+	"PUT /v1/boxes/{id}/files":                      {"x", "agent"},
+	"GET /v1/boxes/{id}/files":                      {nil, "agent human"},
+	"POST /v1/boxes/{id}/review":                    {JSON{"what": "x", "open": "web", "port": 1, "waitSec": 0}, "agent"},
+	"POST /v1/boxes/{id}/review/done":               {nil, "human"},
+	"GET /v1/reports/{reportId}":                    {nil, "agent human"},
+	"GET /v1/approvals":                             {nil, "agent human"},
+	"POST /v1/approvals/{approvalId}/approve":       {nil, "human"},
+	"POST /v1/approvals/{approvalId}/refuse":        {nil, "human"},
+	"GET /v1/audit":                                 {nil, "human"},
+	"GET /v1/policies":                              {nil, ""},
+	"POST /v1/tokens":                               {JSON{"name": "x", "role": "agent"}, ""},
+	"GET /v1/about":                                 {nil, "agent human"},
+	"GET /v1/boxes/{id}/health":                     {nil, "agent human"},
+	"GET /v1/boxes/{id}/preview/ports":              {nil, "agent human"},
+	"GET /v1/boxes/{id}/preview/ports/{port}":       {nil, "agent human"},
+	"GET /v1/boxes/{id}/exec":                       {nil, "agent human"},
+	"DELETE /v1/boxes/{id}/exec/{execId}":           {nil, "agent"},
+	"GET /v1/boxes/{id}/exec/{execId}/log":          {nil, "agent human"},
+	"GET /v1/boxes/{id}/exec/{execId}/output":       {nil, "agent human"},
+	"GET /v1/boxes/{id}/exec/{execId}/stream":       {nil, "agent human"},
+	"POST /v1/boxes/{id}/exec/{execId}/input":       {JSON{}, "agent"},
+	"POST /v1/boxes/{id}/exec/{execId}/resize":      {JSON{"cols": 1, "rows": 1}, "agent"},
+	"POST /v1/boxes/{id}/fs/read":                   {JSON{"path": "x"}, "agent human"},
+	"POST /v1/boxes/{id}/fs/write":                  {JSON{"path": "x", "content": ""}, "agent"},
+	"POST /v1/boxes/{id}/fs/edit":                   {JSON{"path": "x", "oldString": "a", "newString": "b"}, "agent"},
+	"POST /v1/boxes/{id}/fs/ls":                     {JSON{}, "agent human"},
+	"POST /v1/boxes/{id}/fs/glob":                   {JSON{"pattern": "*"}, "agent human"},
+	"POST /v1/boxes/{id}/fs/grep":                   {JSON{"pattern": "x"}, "agent human"},
+	"POST /v1/boxes/{id}/fs/stat":                   {JSON{"path": "x"}, "agent human"},
+	"POST /v1/boxes/{id}/fs/mkdir":                  {JSON{"path": "x"}, "agent"},
+	"POST /v1/boxes/{id}/fs/move":                   {JSON{"from": "x", "to": "y"}, "agent"},
+	"POST /v1/boxes/{id}/fs/remove":                 {JSON{"path": "x"}, "agent"},
+	"GET /v1/boxes/{id}/fs/watch":                   {nil, "agent human"},
+	"POST /v1/boxes/{id}/batch":                     {JSON{"calls": []JSON{{"tool": "ls"}}}, "agent human"},
+	"PUT /v1/boxes/{id}/files/parts":                {"x", "agent"},
+	"GET /v1/boxes/{id}/files/parts":                {nil, "agent human"},
+	"POST /v1/boxes/{id}/links":                     {JSON{"path": "x"}, "agent human"},
+	"POST /v1/boxes/{id}/git-push":                  {JSON{"message": "x"}, "agent"},
+	"POST /v1/boxes/{id}/sync":                      {tarball(), "agent"},
+	"POST /v1/boxes/{id}/sync/digests":              {JSON{}, "agent human"},
+	"POST /v1/boxes/{id}/sync/entries":              {JSON{"dirs": []string{}}, "agent human"},
+	"POST /v1/boxes/{id}/sync/inspect":              {JSON{}, "agent human"},
+	"POST /v1/boxes/{id}/sync/amend":                {JSON{}, "agent"},
+	"POST /v1/boxes/{id}/sync/pack":                 {JSON{"paths": []string{}}, "agent human"},
+	"GET /v1/secrets":                               {nil, "agent human"},
+	"POST /v1/secrets":                              {JSON{"dotenv": "A=value"}, "agent human"},
+	"PUT /v1/secrets/{name}":                        {JSON{"value": "value"}, "agent human"},
+	"DELETE /v1/secrets/{name}":                     {nil, "agent human"},
+	"PUT /v1/boxes/{id}/secrets":                    {JSON{"names": []string{}}, "agent"},
+	"GET /v1/boxes/{id}/mcp-servers":                {nil, "agent human"},
+	"POST /v1/boxes/{id}/mcp-servers":               {JSON{"mcpServers": JSON{}}, "agent"},
+	"DELETE /v1/boxes/{id}/mcp-servers":             {nil, "agent"},
+	"GET /v1/boxes/{id}/mcp-servers/{server}/tools": {nil, "agent"},
+	"POST /v1/boxes/{id}/mcp-servers/{server}/call": {JSON{"tool": "x"}, "agent"},
+	"POST /v1/boxes/{id}/mcporter":                  {JSON{}, "agent"},
+	"GET /v1/tokens":                                {nil, ""},
+	"DELETE /v1/tokens/{id}":                        {nil, ""},
 }
 
 func TestEveryRouteChecksItsCaller(t *testing.T) {
-	g := start(t, rig.Options{})
+	g := start(t, rig.Options{Boxgate: "chunked_transfers"})
 	var schema struct{ Paths map[string]map[string]any }
 	g.Get(g.URL + "/openapi.json").Want(200).Into(&schema)
 	delete(schema.Paths, "/health")
@@ -60,7 +104,10 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 				t.Fatalf("%s %s has no row", method, pattern)
 			}
 			b := g.NewBox(nil)
-			path := strings.NewReplacer("{id}", b.ID, "{", "", "}", "").Replace(pattern) + "?path=x"
+			path := strings.NewReplacer("{id}", b.ID, "{port}", "1", "{", "", "}", "").Replace(pattern)
+			if strings.HasPrefix(pattern, "/v1/boxes/") {
+				path += "?path=x&names=x&size=2&sha256=" + strings.Repeat("0", 64)
+			}
 			g.Fetch(method, g.URL+path, route.body).WantError(401, "unauthenticated")
 			if strings.HasPrefix(pattern, "/v1/boxes/") {
 				outsider.Call(method, path, route.body).WantError(404, "not_found", "there is no box")

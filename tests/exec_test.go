@@ -114,7 +114,7 @@ func TestSimultaneousCommandsKeepTheirOwnOutput(t *testing.T) {
 	for i := range 200 {
 		all.Go(func() {
 			reply := b.Call("POST", "/exec", JSON{"cmd": fmt.Sprintf("echo %d; exit %[1]d", i)})
-			rig.Contains(t, reply.Body, fmt.Sprintf(`"exitCode":%d,"stdout":"%[1]d\n"`, i))
+			rig.Contains(t, reply.Body, fmt.Sprintf(`"exitCode":%d,`, i), fmt.Sprintf(`"stdout":"%d\n"`, i))
 		})
 	}
 	all.Wait()

@@ -50,7 +50,7 @@ type ExecRef struct {
 
 type resultInput struct {
 	ExecRef
-	WaitSec   int   `query:"waitSec" minimum:"0" maximum:"86400" doc:"How long to wait for its end"`
+	WaitSec   int   `query:"waitSec" minimum:"0" maximum:"86400" doc:"How many seconds to wait at most"`
 	MaxOutput int64 `query:"maxOutput" minimum:"0" maximum:"1048576" doc:"The most bytes of each output in the reply; of more, both ends are kept"`
 }
 

@@ -35,7 +35,7 @@ var listPorts = operation[BoxRef, PortList]{
 type portInput struct {
 	BoxRef
 	Port    int `path:"port" minimum:"1" maximum:"65535"`
-	WaitSec int `query:"waitSec" minimum:"0" maximum:"86400" doc:"How long to wait for it to take a connection"`
+	WaitSec int `query:"waitSec" minimum:"0" maximum:"86400" doc:"How many seconds to wait at most"`
 }
 
 var awaitPort = operation[portInput, Port]{

@@ -18,6 +18,7 @@ type Card struct {
 	URL       string    `json:"url" doc:"The share link"`
 	ShotURL   *string   `json:"shotUrl" doc:"Null for a card without a picture"`
 	CreatedAt time.Time `json:"createdAt"`
+	_         struct{}  `nullable:"true"`
 }
 
 func (c call) card(b *box.Box) *Card {

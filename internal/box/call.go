@@ -129,7 +129,7 @@ func (b *Box) Explain(err error) error {
 	code, hint := problem.BoxFailed, "Try again, or start a new box."
 	switch refusal.Kind {
 	case wire.Invalid:
-		code, hint = problem.Invalid, "A relative path is under /work. A box can write to /work, /tmp and its home."
+		code, hint = problem.Invalid, "Mend what the error names. A box can write to /tmp, its home and /work, where relative paths start."
 	case wire.NotFound:
 		code, hint = problem.NotFound, "Check the spelling."
 	case wire.Exists:

@@ -138,6 +138,9 @@ func (v *Vault) Set(team string, values map[string]string) error {
 			if !validName.MatchString(name) {
 				return problem.Invalid.New("Use up to 128 letters, digits and underscores.", "name: %.40q is not a variable's name", name)
 			}
+			if name == "BASH_ENV" {
+				return problem.Invalid.New("Choose another name.", "name: bash would run what BASH_ENV holds")
+			}
 			if len(value) > maxValue || strings.ContainsRune(value, 0) || !utf8.ValidString(value) {
 				return problem.Invalid.New("Put a binary value in base64.", "value: that of %s is not UTF-8 text of at most %d bytes", name, maxValue)
 			}

@@ -27,7 +27,7 @@ func buildAsDocumented(t *testing.T, example, tool string) []byte {
 	}
 	dir := t.TempDir()
 	rig.Check(t, os.CopyFS(dir, os.DirFS(filepath.Join(rig.Root(), "policies", "examples", example))))
-	rig.Check(t, os.Symlink(filepath.Join(rig.Root(), "tests", "node_modules"), filepath.Join(dir, "node_modules")))
+	rig.Check(t, os.Symlink(rig.NodeModules(t), filepath.Join(dir, "node_modules")))
 	cmd := exec.CommandContext(t.Context(), "sh", "-c", string(command))
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "npm_config_offline=true")
 	if output, err := cmd.CombinedOutput(); err != nil {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,7 +28,7 @@ func BenchmarkProxyViteColdLoad(b *testing.B) {
 	}
 	write(b, f.dir+"/main.js", imports.String()+"document.title = `loaded in ${performance.now()}`;")
 	write(b, f.dir+"/index.html", `<!doctype html><script type="module" src="/main.js"></script>`)
-	rig.Check(b, os.Symlink(filepath.Join(rig.Root(), "tests/node_modules"), f.dir+"/node_modules"))
+	rig.Check(b, os.Symlink(rig.NodeModules(b), f.dir+"/node_modules"))
 	server := f.inherit(exec.Command(rig.Need(b, "node"), write(b, f.dir+"/server.mjs", viteServer)), f.inBox, f.onHost)
 	server.Dir = f.dir
 	daemon(b, server)

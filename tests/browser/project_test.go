@@ -3,7 +3,6 @@ package browser
 import (
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -46,30 +45,9 @@ var (
 	}
 )
 
-// withNode gives boxes Node.js and the packages of tests/package.json. They are
-// copied, since the repository may be where a box cannot mount it from.
 func withNode(t *testing.T) rig.Options {
 	t.Helper()
-	node, modules := rig.Need(t, "node"), filepath.Join(rig.Root(), "tests", "node_modules")
-	rig.Need(t, filepath.Join(modules, ".bin", "vite"))
-	node, err := filepath.EvalSymlinks(node)
-	rig.Check(t, err)
-	dir := rig.TempDir(t)
-	rig.Check(t, os.Mkdir(filepath.Join(dir, "bin"), 0o755))
-	copyInto(t, filepath.Join(dir, "bin"), node)
-	copyInto(t, dir, modules)
-	return rig.Options{Runtime: "mount " + dir}
-}
-
-// copyInto makes hard links where it can: the packages are hundreds of megabytes.
-func copyInto(t *testing.T, dir, source string) {
-	t.Helper()
-	if exec.Command("cp", "-RPl", source, dir).Run() == nil {
-		return
-	}
-	if output, err := exec.Command("cp", "-RP", "--remove-destination", source, dir).CombinedOutput(); err != nil {
-		t.Fatalf("copying %s: %v\n%s", source, err, output)
-	}
+	return rig.Options{Runtime: "mount " + rig.NodeForBoxes(t)}
 }
 
 // run starts the project's dev server in a box, and returns its URL once it serves the page.

@@ -36,10 +36,10 @@ type Service struct {
 
 // Result is what a command did.
 type Result struct {
-	ExecID, Stdout, Stderr, Signal string
-	ExitCode                       *int
-	Truncated, TimedOut            bool
-	Denials                        []Denial
+	ExecID, Stdout, Stderr, Signal, Limit string
+	ExitCode                              *int
+	Truncated, TimedOut                   bool
+	Denials                               []Denial
 }
 
 // Round is how far a review has got.
@@ -142,6 +142,13 @@ func (b Box) Sh(script string) string {
 func (b Box) Succeeds(script string) bool {
 	b.Client.T.Helper()
 	return *b.Exec(JSON{"cmd": script}).ExitCode == 0
+}
+
+// Post makes a request under the box's path that must succeed, and returns the reply's object.
+func (b Box) Post(path string, request JSON) (result JSON) {
+	b.Client.T.Helper()
+	b.Call("POST", path, request).Want(200).Into(&result)
+	return result
 }
 
 // Declare makes or changes a service.

@@ -88,7 +88,12 @@ func (c Client) Get(url string, header ...string) Reply {
 // Call makes a request of the API.
 func (c Client) Call(method, path string, body any, header ...string) Reply {
 	c.T.Helper()
-	return c.Fetch(method, c.URL+path, body, append([]string{"Authorization", "Bearer " + c.Token}, header...)...)
+	req := c.Request(method, c.URL+path, body, append([]string{"Authorization", "Bearer " + c.Token}, header...)...)
+	reply := c.Send(req)
+	if _, timed := c.T.(*testing.B); !timed {
+		c.checkContract(req, reply)
+	}
+	return reply
 }
 
 // As returns a client with a new token, named after its role. An empty team is the caller's own.

@@ -46,6 +46,9 @@ func (t tool) describe(bound bool) *mcp.Tool {
 		}
 		schema.Properties["action"] = choice
 	}
+	if len(schema.Properties) == 0 { // huma would leave them out, and some models' APIs refuse that
+		schema.Extensions = map[string]any{"properties": struct{}{}}
+	}
 	return &mcp.Tool{Name: t.name, Description: t.description, InputSchema: schema, Annotations: &mcp.ToolAnnotations{ReadOnlyHint: t.readOnly}}
 }
 

@@ -69,7 +69,7 @@ var tools = []tool{
 	{name: "sandbox_ls", actions: only("ls"), readOnly: true, description: "List a directory, with sizes and times, to a depth."},
 	{name: "sandbox_glob", actions: only("glob"), readOnly: true, description: "Find files by a pattern such as **/*.test.ts. It honours .gitignore."},
 	{name: "sandbox_grep", actions: only("grep"), readOnly: true,
-		description: "Search files for a regular expression. It honours .gitignore and skips binaries, and is faster than running grep."},
+		description: "Search files for a regular expression. It honours .gitignore and skips binaries."},
 	{name: "sandbox_stat", actions: only("stat"), readOnly: true, description: "Show a path's type, size, mode and time."},
 	{name: "sandbox_mkdir", actions: only("mkdir"), description: "Make a directory, with its parents."},
 	{name: "sandbox_move", actions: only("move"), description: "Move or rename a file or a directory."},
