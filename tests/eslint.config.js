@@ -4,7 +4,7 @@ import { defineConfig, globalIgnores } from "eslint/config";
 import globals from "globals";
 
 export default defineConfig(globalIgnores(["bin/", ".data/", ".tools/"]), {
-  files: ["**/*.{js,mjs,jsx}"],
+  files: ["**/*.{js,cjs,mjs,jsx}"],
   extends: [js.configs.recommended],
   languageOptions: {
     globals: globals.browser,
@@ -12,4 +12,7 @@ export default defineConfig(globalIgnores(["bin/", ".data/", ".tools/"]), {
   },
   linterOptions: { reportUnusedDisableDirectives: "error" },
   rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" },
+}, {
+  files: ["**/*.{cjs,mjs}"],
+  languageOptions: { globals: globals.node },
 });

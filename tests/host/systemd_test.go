@@ -132,7 +132,7 @@ func limitsHold(t *testing.T, b rig.Box) {
 	rig.Equal(t, "pids.max, with room for boxd", read(t, cgroupFile(b, "pids.max")), "112")
 
 	glutton := b.Exec(JSON{"cmd": "exec dd if=/dev/zero of=/dev/null bs=128M count=1"})
-	rig.Equal(t, "the signal of a command over the memory limit", glutton.Signal, "SIGKILL")
+	rig.Equal(t, "the signal of a command over the memory limit", glutton.Signal+" "+glutton.Limit, "SIGKILL memory")
 
 	throttled := counter(t, b, "cpu.stat", "nr_throttled")
 	rig.Eventually(t, "a busy loop is throttled", func() bool {
