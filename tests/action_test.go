@@ -71,7 +71,7 @@ func TestAuditModeRecordsAndDoesNotEnforce(t *testing.T) {
 	b := g.NewBox(nil)
 	b.Sh("ls; rm -rf *")
 	b.Call("POST", "/exec", JSON{"cmd": "mkdir x"}).Want(403)
-	g.Call("GET", "/v1/audit?decison=deny", nil).WantError(400, "invalid", "decison")
+	g.Call("GET", "/v1/audit?verdict=deny", nil).WantError(400, "invalid", "verdict")
 	var got []string
 	for _, e := range g.Audit("decision=deny&order=oldest&box=" + b.ID) {
 		got = append(got, fmt.Sprint(e.Policy, "|", e.Mode, "|", e.Phase, "|", e.Input))

@@ -103,11 +103,12 @@ var createLink = operation[withBody[LinkRequest], Link]{
 func (g *Gateway) followLink(r *http.Request) (_ *box.Download, err error) {
 	query := r.URL.Query()
 	l := linked{query.Get("box"), query.Get("path"), query.Get("kind"), query.Get("judged")}
-	c, ok := call{Gateway: g}, false
-	if c.who, ok = g.Tokens.Honour(query.Get("pass"), LinkPath+l.query().Encode()); !ok {
+	who, ok := g.Tokens.Honour(query.Get("pass"), LinkPath+l.query().Encode())
+	if !ok {
 		return nil, problem.NotFound.New("Check that the whole link was copied, or ask for a new one.", "this link is wrong, or has expired")
 	}
-	if c.box, err = g.Fleet.Find(c.who.Team, l.box); err != nil {
+	c := call{Gateway: g, who: who}
+	if c.box, err = g.Fleet.Find(who.Team, l.box); err != nil {
 		return nil, err
 	}
 	docket := c.docket()

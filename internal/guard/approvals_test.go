@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -23,7 +24,7 @@ func TestAnUnansweredPromptDeniesAfterFiveMinutes(t *testing.T) {
 func TestOneBoxCannotBuryTheOthersPrompts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := guardOf(answering("ask", abi.Prompt, nil))
-		for _, box := range strings.Split(strings.Repeat("a", maxWaitingInBox)+"b", "") {
+		for box := range strings.SplitSeq(strings.Repeat("a", maxWaitingInBox)+"b", "") {
 			go check(t.Context(), g, Subject{Box: box}, "ask") //nolint:errcheck // it ends with the test
 		}
 		synctest.Wait()
@@ -61,7 +62,7 @@ func TestWhatAnApprovalOfTheTextCovers(t *testing.T) {
 				if ruling.Held == covered {
 					t.Errorf("%s, then %s: %+v", script, words, ruling)
 				}
-				spawn.Argv, spawn.Marks = append(argv, "more"), []string{beyondText}
+				spawn.Argv, spawn.Marks = append(slices.Clip(argv), "more"), []string{beyondText}
 				if other, _ := g.CheckSpawn(t.Context(), "", "", spawn, false); !other.Held {
 					t.Errorf("%s covers what another program starts", script)
 				}

@@ -135,5 +135,5 @@ func patienceOf(h http.Header) time.Duration {
 	if err != nil {
 		return usualPatience
 	}
-	return min(max(time.Duration(seconds), 1)*time.Second, longestPatience)
+	return min(time.Duration(max(seconds, 1))*time.Second, longestPatience)
 }
