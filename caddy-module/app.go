@@ -76,6 +76,10 @@ type App struct {
 	// reaches it. Give a password by a placeholder. Default: there is no git-push
 	GitArchive string `json:"git_archive,omitempty"`
 
+	// E2BPorts are open to the web in every sandbox that the E2B SDK creates.
+	// Default: only those that its creator names
+	E2BPorts []int `json:"e2b_ports,omitempty"`
+
 	policyset.Config
 
 	// EgressProxy is the proxy through which the gateway reaches the network for
@@ -135,7 +139,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 		return errors.New("transfer_cap and chunked_transfers cannot be negative")
 	}
 	a.settings = gateway.Settings{
-		API:        api.Settings{Origin: a.APIURL},
+		API:        api.Settings{Origin: a.APIURL, E2BPorts: a.E2BPorts},
 		AdminToken: strings.TrimSpace(expand(a.AdminToken, "")),
 		Monitors:   a.Monitors,
 		KeepAudit:  cmp.Or(time.Duration(a.KeepAudit), 30*24*time.Hour),
@@ -157,6 +161,9 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	}
 	if err := a.Monitors.Check(); err != nil {
 		return fmt.Errorf("monitors: %w", err)
+	}
+	if err := box.CheckPorts(a.E2BPorts); err != nil {
+		return fmt.Errorf("e2b_ports: %w", err)
 	}
 	if remote := expand(a.GitArchive, ""); remote != "" {
 		if a.settings.API.GitArchive, err = gitarchive.New(remote, gateway.ScratchDir(a.dataDir)); err != nil {

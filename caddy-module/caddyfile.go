@@ -59,6 +59,7 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 		{"transfer_cap 6MiB", once, value(&a.TransferCap, parseSize)},
 		{"chunked_transfers 1GiB", once, a.parseChunkedTransfers},
 		{"git_archive https://user:{env.GIT_TOKEN}@git.example.com/archive.git", once, value(&a.GitArchive, verbatim)},
+		{"e2b_ports 3000 5173", once, a.parseE2BPorts},
 		{"policy bin/policies/guard.wasm", repeatable, a.parsePolicy},
 		{"spawn deny git push", repeatable, a.parseRules(&a.Spawn, oneCommand)},
 		{"egress deny *.example.com", repeatable, a.parseRules(&a.Egress, eachHost)},
@@ -87,6 +88,20 @@ func (a *App) parseChunkedTransfers(d *caddyfile.Dispenser) error {
 		return nil
 	}
 	return value(&a.ChunkedTransfers, parseSize)(d)
+}
+
+func (a *App) parseE2BPorts(d *caddyfile.Dispenser) error {
+	for _, arg := range d.RemainingArgs() {
+		port, err := parseCount[int](arg)
+		if err != nil {
+			return err
+		}
+		a.E2BPorts = append(a.E2BPorts, port)
+	}
+	if len(a.E2BPorts) == 0 {
+		return errors.New("it needs a port")
+	}
+	return box.CheckPorts(a.E2BPorts)
 }
 
 func (a *App) parseRuntime(d *caddyfile.Dispenser) error {

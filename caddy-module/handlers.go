@@ -11,6 +11,7 @@ import (
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
 	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/api/e2b"
 	"github.com/boxgate/boxgate/internal/edge"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/web"
@@ -57,7 +58,7 @@ func passOn(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, fall
 	return err
 }
 
-// APIHandler serves the REST API and the sign-in page. Other paths go to the next handler.
+// APIHandler serves the API's faces and the sign-in page. Other paths go to the next handler.
 type APIHandler struct{ face }
 
 // CaddyModule implements [caddy.Module].
@@ -71,13 +72,14 @@ func (h *APIHandler) Provision(ctx caddy.Context) error {
 }
 
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	signingIn := r.URL.Path == web.SignInPath
-	if h.accessLog != nil && (signingIn || r.URL.Path == api.LinkPath || strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
+	signingIn, forE2B := r.URL.Path == web.SignInPath, e2b.Serves(r)
+	if h.accessLog != nil && (signingIn || r.URL.Path == api.LinkPath || e2b.HoldsSecrets(r) ||
+		strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
 		var done func()
-		w, done = h.accessLog.takeOver(w, r, r.Host, r.URL.Path)
+		w, done = h.accessLog.takeOver(w, r, r.Host, e2b.WithoutKeys(r.URL.Path))
 		defer done()
 	}
-	if !signingIn && !api.Serves(r.URL.Path) {
+	if !signingIn && !forE2B && !api.Serves(r.URL.Path) {
 		return passOn(w, r, next, api.NoRoute(r))
 	}
 	switch g, ok := h.app.gateway(); {
@@ -85,6 +87,8 @@ func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next cadd
 		errNotStarted.WriteJSON(w, r)
 	case signingIn:
 		g.SignIn.ServeHTTP(w, r)
+	case forE2B:
+		g.E2B.ServeHTTP(w, r)
 	default:
 		g.REST.ServeHTTP(w, r)
 	}

@@ -22,6 +22,7 @@ var routes = map[string]struct {
 	"DELETE /v1/boxes/{id}":                         {nil, "agent"},
 	"POST /v1/boxes/{id}/freeze":                    {nil, "agent"},
 	"POST /v1/boxes/{id}/wake":                      {nil, "agent human"},
+	"PUT /v1/boxes/{id}/deadline":                   {JSON{}, "agent"},
 	"POST /v1/boxes/{id}/takeover":                  {nil, "human"},
 	"DELETE /v1/boxes/{id}/takeover":                {nil, "human"},
 	"POST /v1/boxes/{id}/services":                  {JSON{"port": 1}, "agent"},

@@ -137,6 +137,21 @@ var wakeBox = operation[BoxRef, Box]{
 	run:   onBox(func(c call) error { return c.box.Wake() }),
 }
 
+// DeadlineRequest says when a box stops, even if it is in use.
+type DeadlineRequest struct {
+	DeadlineSec *int `json:"deadlineSec,omitempty" minimum:"0" maximum:"31536000" doc:"From now. Without it, the box has no deadline"`
+}
+
+var setDeadline = operation[withBody[DeadlineRequest], Box]{
+	name: "setDeadline", summary: "Set, move or remove the time at which a box stops",
+	method: http.MethodPut, path: "/v1/boxes/{id}/deadline",
+	roles: agents, changes: always[withBody[DeadlineRequest]],
+	run: func(_ context.Context, c call, in *withBody[DeadlineRequest]) (Box, error) {
+		err := c.box.SetDeadline(in.Body.DeadlineSec)
+		return c.describe(c.box), err
+	},
+}
+
 var takeOver = operation[BoxRef, Box]{
 	name: "takeOver", summary: "Take a box over, or renew the hold",
 	method: http.MethodPost, path: "/v1/boxes/{id}/takeover",

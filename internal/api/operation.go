@@ -138,7 +138,7 @@ type entry interface {
 // operations returns the whole API.
 var operations = sync.OnceValue(func() []entry {
 	return []entry{
-		about, createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, takeOver, handBack, boxHealth,
+		about, createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, setDeadline, takeOver, handBack, boxHealth,
 		declareService, rotateKey, removeService, listPorts, awaitPort,
 		execCommand, listProcesses, getResult, readLog, downloadOutput, followOutput, feedProcess, resizeTerminal, stopProcess,
 		readFile, writeFile, editFile, listFiles, globFiles, grepFiles, statFile, makeDir, moveFile, removeFile, watchFiles, batch(),

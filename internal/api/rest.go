@@ -87,7 +87,7 @@ func NewREST(g *Gateway, mcp Handler) http.Handler {
 	r.mux.Handle("GET "+LinkPath, Handler(func(w http.ResponseWriter, req *http.Request) error {
 		download, err := r.followLink(req)
 		if err == nil {
-			sendDownload(w, download)
+			SendDownload(w, download)
 		}
 		return err
 	}))

@@ -13,6 +13,7 @@ import (
 type Settings struct {
 	Origin     string             // where clients reach the API
 	GitArchive *gitarchive.Remote // nil unless the operator has one
+	E2BPorts   []int              // open in every sandbox that the E2B SDK creates
 }
 
 // Configure applies settings.

@@ -43,7 +43,7 @@ func (r *rest) streamed(result any) map[string]*huma.MediaType {
 func (r *rest) stream(w http.ResponseWriter, who auth.Identity, result any) {
 	switch result := result.(type) {
 	case *box.Download:
-		sendDownload(w, result)
+		SendDownload(w, result)
 	case *box.Feed[box.Piece]:
 		sendFeed(r.Gateway, w, who, result)
 	case *box.Feed[files.Event]:
@@ -51,7 +51,8 @@ func (r *rest) stream(w http.ResponseWriter, who auth.Identity, result any) {
 	}
 }
 
-func sendDownload(w http.ResponseWriter, download *box.Download) {
+// SendDownload answers a request with a download, and closes it.
+func SendDownload(w http.ResponseWriter, download *box.Download) {
 	defer download.Close()
 	// A box's file must never run as a page of the gateway.
 	w.Header().Set("Content-Type", binaryType)

@@ -31,7 +31,18 @@ func (in *Content) Resolve(ctx huma.Context) []error {
 	return nil
 }
 
-func (in *Content) setContent(body io.Reader) { in.body = body }
+// Encoded is the content of an upload that has a Content-Encoding, for [Operation.Call].
+type Encoded struct {
+	io.Reader
+	Encoding string
+}
+
+func (in *Content) setContent(body io.Reader) {
+	in.body = body
+	if encoded, ok := body.(Encoded); ok {
+		in.Encoding = encoded.Encoding
+	}
+}
 
 // consume gives the content, decoded, to a function.
 func consume[Out any](c call, in *Content, take func(io.Reader) (Out, error)) (out Out, err error) {

@@ -35,6 +35,9 @@ type Record struct {
 	Declared   map[string]int       `json:"declared,omitempty"` // the port of each web service at the start
 	Services   []Service            `json:"services,omitempty"`
 	MCPServers map[string]MCPServer `json:"mcpServers,omitempty"`
+	E2BKey     string               `json:"e2bKey,omitempty"`
+	E2BEnded   []int                `json:"e2bEnded,omitempty"` // the ports whose E2B hosts have ended
+	Deadline   *Deadline            `json:"deadline,omitempty"`
 	Holds      []Hold               `json:"holds,omitempty"`
 	Stop       *Stop                `json:"stop,omitempty"`
 }

@@ -20,6 +20,8 @@ type Request struct {
 	Services      []Declaration     `json:"services,omitempty"`
 	Expose        Expose            `json:"expose,omitempty" enum:"any,declared" doc:"With declared, only the web services given here ever get URLs"`
 	IdleFreezeSec int               `json:"idleFreezeSec,omitempty" minimum:"0" maximum:"31536000" doc:"Default: the gateway's idle_freeze"`
+	DeadlineSec   *int              `json:"deadlineSec,omitempty" minimum:"0" maximum:"31536000" doc:"Stop it after this long, even if it is in use. Default: no deadline"`
+	E2B           bool              `json:"e2b,omitempty" doc:"Make it a sandbox of the E2B SDK too"`
 	Restore       string            `json:"restore,omitempty" maxLength:"64" doc:"A stopped box whose /work, env and services this one starts with"`
 }
 
@@ -27,13 +29,14 @@ const maxLabelBytes = 1024
 
 // A Draft is a box that has been checked and not yet made.
 type Draft struct {
-	record Record
-	source *Box
+	record      Record
+	deadlineSec *int
+	source      *Box
 }
 
 // Draft works out the box that req describes.
 func (f *Fleet) Draft(team string, req Request) (*Draft, error) {
-	d := &Draft{record: Record{Expose: ExposeAny}}
+	d := &Draft{record: Record{Expose: ExposeAny}, deadlineSec: req.DeadlineSec}
 	if req.Restore != "" {
 		if err := d.inherit(f, team, req.Restore); err != nil {
 			return nil, err
@@ -44,6 +47,9 @@ func (f *Fleet) Draft(team string, req Request) (*Draft, error) {
 	r.Name, r.Expose = cmp.Or(req.Name, r.Name), cmp.Or(req.Expose, r.Expose)
 	r.IdleFreeze = cmp.Or(time.Duration(req.IdleFreezeSec)*time.Second, r.IdleFreeze)
 	r.Labels, r.Env = merged(r.Labels, req.Labels), merged(r.Env, req.Env)
+	if req.E2B {
+		r.E2BKey = ident.Key()
+	}
 
 	for name, value := range r.Labels {
 		if len(name)+len(value) > maxLabelBytes {
@@ -122,7 +128,7 @@ func (f *Fleet) Create(d *Draft) (*Box, error) {
 		}
 	}
 	// The record comes first, so that no crash can leave files or processes without one.
-	d.record.CreatedAt = time.Now()
+	d.record.CreatedAt, d.record.Deadline = time.Now(), f.deadlineIn(d.deadlineSec)
 	if err := f.store.PutBox(d.record); err != nil {
 		return nil, err
 	}

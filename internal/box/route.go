@@ -140,6 +140,9 @@ func (b *Box) publishRoutes() {
 		if s.Web() {
 			want[record.serviceLabel(s)] = target(ServiceRoute, s)
 			want[record.sceneLabel()] = target(SceneRoute, s)
+			if label, ok := record.e2bLabel(s); ok {
+				want[label] = target(ServiceRoute, s)
+			}
 		}
 	}
 	// A frame shows no more than the port's own URL does.

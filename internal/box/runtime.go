@@ -26,6 +26,7 @@ type Spec struct {
 	ID      string
 	Secret  string // with which boxd proves that it is this box's
 	Restore string // the box whose archive fills a new /work
+	E2B     bool   // it needs [E2BHome]
 }
 
 // An Instance is one run of a box, from its boxd's start to its end.

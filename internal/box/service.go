@@ -2,6 +2,7 @@ package box
 
 import (
 	"cmp"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -136,6 +137,20 @@ func (r *Record) declare(d Declaration) (Service, error) {
 		return Service{}, problem.Invalid.New("Put long text in a file, and upload that.", "cmd: a box's services may have %d bytes of it together", maxServiceScripts)
 	}
 	return *s, checkCommand(s.Cmd, s.Cwd)
+}
+
+// CheckPorts returns the error for ports that cannot all be web services of one box.
+func CheckPorts(ports []int) error {
+	var scratch Record
+	for _, port := range ports {
+		if port < 1 || port > math.MaxUint16 {
+			return problem.Invalid.New("Use a number from 1 to 65535.", "%d is not a port", port)
+		}
+		if _, err := scratch.declare(Declaration{Port: port}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *Record) indexOfService(name string) int {

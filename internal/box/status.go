@@ -11,6 +11,7 @@ const flowWindow = time.Second
 // A Status is what callers see of a box.
 type Status struct {
 	ID              string            `json:"id"`
+	E2BID           string            `json:"e2bId,omitempty" doc:"Its id for the E2B SDK, which opens its web ports as a URL does"`
 	Name            string            `json:"name"`
 	Labels          map[string]string `json:"labels"`
 	Secrets         []string          `json:"secrets" doc:"The names of those that every command gets"`
@@ -28,6 +29,7 @@ type Status struct {
 	LastUsedAt      time.Time         `json:"lastUsedAt"`
 	Freeze          FreezeStatus      `json:"freeze"`
 	StopsAt         *time.Time        `json:"stopsAt" doc:"If it is not used again"`
+	Deadline        *time.Time        `json:"deadline,omitempty" doc:"When it stops even if it is in use"`
 	RestorableUntil *time.Time        `json:"restorableUntil,omitempty"`
 }
 
@@ -63,6 +65,7 @@ func (b *Box) Status() Status {
 	settings, clock := b.fleet.Settings(), b.fleet.clock
 	status := Status{
 		ID:         record.ID,
+		E2BID:      record.e2bID(),
 		Name:       record.Name,
 		Labels:     merged(record.Labels),
 		Secrets:    append([]string{}, record.Secrets...),
@@ -92,6 +95,9 @@ func (b *Box) Status() Status {
 	status.Ports = append(status.Ports, b.knownPorts()...)
 	lastUsed := time.Duration(b.lastUsed.Load())
 	status.Limits, status.StopsAt = condition.limits, new(clock.when(lastUsed+settings.ExpireAfter))
+	if deadline := record.Deadline; deadline != nil {
+		status.Deadline, status.StopsAt = new(clock.when(deadline.At)), new(clock.when(min(deadline.At, lastUsed+settings.ExpireAfter)))
+	}
 	if status.State == Ready {
 		status.Freeze.BlockedBy = append(status.Freeze.BlockedBy, b.awakeFor()...)
 		if len(status.Freeze.BlockedBy) == 0 {

@@ -48,6 +48,8 @@ func (b *Box) dueChore() func() error {
 		if b.fleet.clock.now()-stop.Uptime >= settings.KeepArchive {
 			return b.forget
 		}
+	case b.overdue():
+		return b.meetDeadline
 	case len(b.blockers()) > 0:
 	case b.idleFor() >= settings.ExpireAfter:
 		return func() error { return b.expire(settings.ExpireAfter) }

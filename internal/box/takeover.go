@@ -94,6 +94,9 @@ func (b *Box) HandBack(holder string, all bool) error {
 		if len(r.Holds) > 0 && !all && indexOfHold(r.Holds, holder) < 0 {
 			return problem.Forbidden.New("Ask them, or an admin, to hand it back.", "box %s is held by %s", r.ID, r.Holds[0].Name)
 		}
+		if len(r.Holds) > 0 && r.Deadline != nil { // the agent, which had to wait, gets its time again
+			r.Deadline = r.Deadline.from(b.fleet.clock.now())
+		}
 		r.Holds = slices.DeleteFunc(r.Holds, func(h Hold) bool { return all || h.Holder == holder })
 		b.touch()
 		return nil

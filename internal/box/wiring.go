@@ -90,7 +90,11 @@ func (b *Box) editService(name string, change func(r *Record, i int) error) erro
 
 // rewire is edit for a change of services, which no takeover may overtake.
 func (b *Box) rewire(change func(*Record) error) error {
-	return b.edit(func(r *Record) error { return cmp.Or(b.CheckNotTakenOver(), change(r)) })
+	return b.edit(func(r *Record) error {
+		err := cmp.Or(b.CheckNotTakenOver(), change(r))
+		r.endE2BHosts(b.record.Load().Services)
+		return err
+	})
 }
 
 func (r *Record) checkExposable(s Service, l *link) error {

@@ -94,7 +94,7 @@ func (e *Edge) Serve(w http.ResponseWriter, r *http.Request, client Client) (ser
 	if label == review.PageLabel {
 		e.share.ServeHTTP(w, r)
 	} else if route := e.fleet.Route(label); route == nil {
-		err = problem.UnknownLink()
+		err = e.fleet.NoRoute(label)
 	} else {
 		err = e.proxy(visit{w: w, r: r, route: route, domain: domain, tokens: e.tokens, Client: client})
 	}

@@ -14,6 +14,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/api/e2b"
 	"github.com/boxgate/boxgate/internal/api/mcpserver"
 	"github.com/boxgate/boxgate/internal/boxmcp"
 	"github.com/boxgate/boxgate/internal/secret"
@@ -45,6 +46,7 @@ type Settings struct {
 // A Gateway serves the boxes of one data directory.
 type Gateway struct {
 	REST   http.Handler
+	E2B    http.Handler
 	SignIn *web.SignIn
 	Edge   *edge.Edge
 
@@ -96,6 +98,7 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 		return nil, err
 	}
 	g.REST = api.NewREST(parts, mcpserver.New(parts).Serve)
+	g.E2B = e2b.New(parts)
 	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
 	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, log), log)
 	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {

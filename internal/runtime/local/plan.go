@@ -88,6 +88,10 @@ func (r *Runtime) plan(spec box.Spec, socketDir string) (*enter.Plan, error) {
 	for _, toolchain := range r.Toolchains {
 		plan.Mounts = append(plan.Mounts, r.share(filepath.Clean(toolchain.Dir))...)
 	}
+	// A toolchain of a host user who has that name keeps its place.
+	if spec.E2B && !slices.ContainsFunc(plan.Mounts, func(m enter.Mount) bool { return strings.HasPrefix(m.Target+"/", box.E2BHome+"/") }) {
+		plan.Links[box.E2BHome] = workDir
+	}
 	slices.SortStableFunc(plan.Mounts, func(a, b enter.Mount) int { return cmp.Compare(a.Target, b.Target) })
 	return plan, nil
 }

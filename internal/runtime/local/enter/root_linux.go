@@ -42,7 +42,7 @@ func (p *Plan) buildRoot(trees []*os.File) error {
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(content), 0o644))
 	}
 	for path, target := range p.Links {
-		err = errors.Join(err, os.Symlink(target, path))
+		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o755), os.Symlink(target, path))
 	}
 	for i, m := range p.Mounts {
 		err = errors.Join(err, m.attach(trees[i]))
