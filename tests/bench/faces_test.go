@@ -26,10 +26,15 @@ func BenchmarkFaces(b *testing.B) {
 	id, _, _ := strings.Cut(sandbox.SandboxID, "-")
 
 	box, bearer := "/v1/boxes/"+id, []string{"Authorization", "Bearer " + g.Token}
-	mcp := append([]string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream",
-		"Mcp-Protocol-Version", "2025-11-25", "Mcp-Session-Id", "bench"}, bearer...)
-	toolCall := func(tool, argument string) string {
-		return fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":%q,"arguments":{"id":%q,%s}}}`, tool, id, argument)
+	mcp := func(version, tool, argument, want string) face {
+		var meta string
+		if version == "2026-07-28" {
+			meta = fmt.Sprintf(`"io.modelcontextprotocol/protocolVersion":%q,"io.modelcontextprotocol/clientCapabilities":{}`, version)
+		}
+		return face{"MCP " + version, "/mcp",
+			fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"_meta":{%s},"name":%q,"arguments":{"id":%q,%s}}}`, meta, tool, id, argument),
+			append([]string{"Content-Type", "application/json", "Accept", "application/json, text/event-stream",
+				"Mcp-Protocol-Version", version, "Mcp-Method", "tools/call", "Mcp-Name", tool}, bearer...), want}
 	}
 	e2b := func(contentType string) []string {
 		return []string{"Content-Type", contentType, "E2b-Sandbox-Id", sandbox.SandboxID, "X-Access-Token", sandbox.EnvdAccessToken}
@@ -39,13 +44,15 @@ func BenchmarkFaces(b *testing.B) {
 	takeTurns(b, g, "stat", 3000, []face{
 		{"REST", box + "/fs/stat", `{"path":"."}`, bearer, "directory"},
 		{"tool server", box + "/api/tools/stat", `{"path":"."}`, bearer, "directory"},
-		{"MCP", "/mcp", toolCall("sandbox_stat", `"path":"."`), mcp, "directory"},
+		mcp("2025-11-25", "sandbox_stat", `"path":"."`, "directory"),
+		mcp("2026-07-28", "sandbox_stat", `"path":"."`, "directory"),
 		{"E2B", "/e2b/filesystem.Filesystem/Stat", `{"path":"."}`, e2b("application/json"), "DIRECTORY"},
 	})
 	takeTurns(b, g, "true", 400, []face{
 		{"REST", box + "/exec", `{"cmd":"true"}`, bearer, `"exitCode":0`},
 		{"tool server", box + "/api/tools/bash", `{"command":"true"}`, bearer, `"exitCode":0`},
-		{"MCP", "/mcp", toolCall("sandbox_exec", `"cmd":"true"`), mcp, `\"exitCode\":0`},
+		mcp("2025-11-25", "sandbox_exec", `"cmd":"true"`, `\"exitCode\":0`),
+		mcp("2026-07-28", "sandbox_exec", `"cmd":"true"`, `\"exitCode\":0`),
 		{"E2B", "/e2b/process.Process/Start", string(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(start)))) + start,
 			append(e2b("application/connect+json"), "Connect-Timeout-Ms", "60000"), `"exitCode":0`},
 	})
@@ -65,6 +72,6 @@ func takeTurns(b *testing.B, g *rig.Gateway, operation string, turns int, faces 
 		}
 	}
 	for i, f := range faces {
-		report(b, "%s through %-11s %.3f ms: %.2f times %s", operation, f.name, median(times[i]), median(times[i])/median(times[0]), faces[0].name)
+		report(b, "%s through %-14s %.3f ms: %.2f times %s", operation, f.name, median(times[i]), median(times[i])/median(times[0]), faces[0].name)
 	}
 }

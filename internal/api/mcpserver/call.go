@@ -72,36 +72,44 @@ func (r *request) complete(args api.Args, op api.Operation) {
 	}
 }
 
-// handler waits for the job that find gives, as long as the client can bear.
-func (s *Server) handler(find func(*request, api.Args) (*job, error)) mcp.ToolHandler {
+// A finder gives the job of a call: a new one, or one that is pending.
+type finder func(*request, api.Args) (*job, error)
+
+// handler is a tool as the SDK calls it.
+func (s *Server) handler(find finder) mcp.ToolHandler {
 	return func(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		r, args := ctx.Value(requestKey{}).(*request), api.Args{}
-		if given := call.Params.Arguments; len(given) > 0 && string(given) != "null" && json.Unmarshal(given, &args) != nil {
-			return s.reply(nil, problem.Invalid.New("Send an object.", "the arguments are not an object")), nil
-		}
-		j, err := find(r, args)
-		if err != nil {
-			return s.reply(nil, err), nil
-		}
-		began, late, ticks := time.Now(), time.After(r.patience+replyGrace), time.Tick(progressEvery)
-		for {
-			select {
-			case <-j.done:
-				s.detached.forget(j)
-				return s.reply(j.result, j.err), nil
-			case <-late:
-				return s.reply(s.detached.keep(j)), nil
-			case <-r.life.Done():
-				j.cancel()
-				s.detached.forget(j)
-				return nil, r.life.Err()
-			case <-ticks:
-				if token := call.Params.GetProgressToken(); token != nil {
-					seconds := time.Since(began).Round(time.Second).Seconds()
-					_ = call.Session.NotifyProgress(ctx, &mcp.ProgressNotificationParams{ // a client that has left cancels the call
-						ProgressToken: token, Progress: seconds, Message: fmt.Sprintf("still going after %.0f s", seconds),
-					})
-				}
+		return s.await(ctx.Value(requestKey{}).(*request), find, call.Params.Arguments, call.Params.GetProgressToken(), func(progress *mcp.ProgressNotificationParams) {
+			_ = call.Session.NotifyProgress(ctx, progress) // a client that has left cancels the call
+		})
+	}
+}
+
+// await waits for the job that find gives, as long as the client can bear. It fails only if the call is cancelled.
+func (s *Server) await(r *request, find finder, given json.RawMessage, progressToken any, notify func(*mcp.ProgressNotificationParams)) (*mcp.CallToolResult, error) {
+	args := api.Args{}
+	if len(given) > 0 && string(given) != "null" && json.Unmarshal(given, &args) != nil {
+		return s.reply(nil, problem.Invalid.New("Send an object.", "the arguments are not an object")), nil
+	}
+	j, err := find(r, args)
+	if err != nil {
+		return s.reply(nil, err), nil
+	}
+	began, late, ticks := time.Now(), time.After(r.patience+replyGrace), time.Tick(progressEvery)
+	for {
+		select {
+		case <-j.done:
+			s.detached.forget(j)
+			return s.reply(j.result, j.err), nil
+		case <-late:
+			return s.reply(s.detached.keep(j)), nil
+		case <-r.life.Done():
+			j.cancel()
+			s.detached.forget(j)
+			return nil, r.life.Err()
+		case <-ticks:
+			if progressToken != nil {
+				seconds := time.Since(began).Round(time.Second).Seconds()
+				notify(&mcp.ProgressNotificationParams{ProgressToken: progressToken, Progress: seconds, Message: fmt.Sprintf("still going after %.0f s", seconds)})
 			}
 		}
 	}

@@ -30,11 +30,13 @@ var patienceHeaders = []string{"Boxgate-Wait-Sec", "X-Psbx-Review-Wait-Sec"}
 
 const sessionHeader = "Mcp-Session-Id"
 
+var implementation = &mcp.Implementation{Name: "boxgate", Version: version.String()}
+
 // A Server answers MCP requests. It keeps no sessions, so a restart costs its clients nothing.
 type Server struct {
 	*api.Gateway
 	streaming, plain http.Handler
-	variants         sync.Map // variant to *mcp.Server
+	variants         sync.Map // variant to *toolset
 	calls            sync.Map // callKey to context.CancelFunc
 	detached         detached
 }
@@ -66,21 +68,33 @@ func New(g *api.Gateway) *Server {
 	return s
 }
 
-func (s *Server) serverFor(r *http.Request) *mcp.Server {
+// A toolset is the tools of a variant, for the SDK and by name.
+type toolset struct {
+	server  *mcp.Server
+	finders map[string]finder
+}
+
+func (s *Server) serverFor(r *http.Request) *mcp.Server { return s.toolsetFor(r).server }
+
+func (s *Server) toolsetFor(r *http.Request) *toolset {
 	v := variant{r.PathValue("id") != "", s.Settings().GitArchive != nil}
-	if server, ok := s.variants.Load(v); ok {
-		return server.(*mcp.Server)
+	if set, ok := s.variants.Load(v); ok {
+		return set.(*toolset)
 	}
-	server := mcp.NewServer(&mcp.Implementation{Name: "boxgate", Version: version.String()},
-		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})
+	set := &toolset{finders: map[string]finder{}, server: mcp.NewServer(implementation,
+		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})}
+	add := func(described *mcp.Tool, find finder) {
+		set.finders[described.Name] = find
+		set.server.AddTool(described, s.handler(find))
+	}
 	for _, t := range tools {
 		if api.Named(t.actions[0].operation).Offered(s.Gateway) && (!v.bound || !t.outside) {
-			server.AddTool(t.describe(v.bound), s.handler(func(r *request, args api.Args) (*job, error) { return s.begin(t, r, args) }))
+			add(t.describe(v.bound), func(r *request, args api.Args) (*job, error) { return s.begin(t, r, args) })
 		}
 	}
-	server.AddTool(waitTool, s.handler(s.detached.find))
-	s.variants.Store(v, server)
-	return server
+	add(waitTool, s.detached.find)
+	s.variants.Store(v, set)
+	return set
 }
 
 // Serve implements [api.Handler].
@@ -95,35 +109,32 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
 	if !utf8.Valid(body) {
 		return problem.Invalid.New("Send JSON in UTF-8.", "the body is not UTF-8")
 	}
-	var message struct {
-		ID     json.RawMessage
-		Method string
-		Params struct {
-			RequestID json.RawMessage
-			Meta      struct{ ProgressToken any } `json:"_meta"`
-		}
-	}
-	_ = json.Unmarshal(body, &message) // the SDK says what is wrong with it
+	var m message
+	wellFormed := json.Unmarshal(body, &m) == nil // if not, the SDK says what is wrong with it
 
 	life, cancel := context.WithCancel(r.Context())
 	defer cancel()
 	req := &request{who: api.Caller(life), box: r.PathValue("id"), patience: patienceOf(r.Header), life: life}
 	// Older clients cancel by a further request. A session's id, which they send back, tells them apart.
-	switch key := (callKey{req.who.ID, r.Header.Get(sessionHeader), string(message.ID)}); {
-	case message.Method == "initialize":
+	switch key := (callKey{req.who.ID, r.Header.Get(sessionHeader), string(m.ID)}); {
+	case m.Method == "initialize":
 		w.Header().Set(sessionHeader, ident.New())
 	case key.session == "":
-	case message.Method == "tools/call":
+	case m.Method == "tools/call":
 		s.calls.Store(key, cancel)
 		defer s.calls.Delete(key)
-	case message.Method == "notifications/cancelled":
-		key.id = string(message.Params.RequestID)
+	case m.Method == "notifications/cancelled":
+		key.id = string(m.Params.RequestID)
 		if cancel, ok := s.calls.Load(key); ok {
 			cancel.(context.CancelFunc)()
 		}
 	}
+	if find := s.toolsetFor(r).finders[m.Params.Name]; find != nil && wellFormed && m.isUsualCall(r) {
+		s.shortcut(w, req, find, &m)
+		return nil
+	}
 	handler := s.plain
-	if message.Params.Meta.ProgressToken != nil {
+	if m.progressToken() != nil {
 		handler = s.streaming
 	}
 	handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, req)))
