@@ -36,6 +36,9 @@ func node(t *testing.T, g *rig.Gateway, script string, args ...string) string {
 		"E2B_API_URL=" + g.URL + "/e2b", "E2B_SANDBOX_URL=" + g.URL + "/e2b", "E2B_DOMAIN=" + rig.Domain + ":" + g.Port(),
 		"E2B_API_KEY=" + g.As("agent", "").Token, "ADMIN_TOKEN=" + g.Token,
 	}
+	if g.TLS {
+		cmd.Env = append(cmd.Env, "NODE_EXTRA_CA_CERTS="+filepath.Join(g.Dir, "cert.pem"))
+	}
 	output, err := cmd.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", script, err, output)
@@ -67,6 +70,10 @@ func TestCommands(t *testing.T)  { node(t, start(t, rig.Options{}), "commands.mj
 func TestFiles(t *testing.T)     { node(t, start(t, rig.Options{}), "files.mjs") }
 func TestRefusals(t *testing.T)  { node(t, start(t, rig.Options{}), "refusals.mjs") }
 func TestHosts(t *testing.T)     { node(t, start(t, rig.Options{Boxgate: "e2b_ports 5173"}), "hosts.mjs") }
+
+func TestFilesOverHTTP2AsAnOrdinaryUser(t *testing.T) {
+	node(t, start(t, rig.Options{TLS: true, Unprivileged: true}), "files.mjs")
+}
 
 func TestPoliciesAndTakeovers(t *testing.T) {
 	g := start(t, rig.Options{Boxgate: "spawn default deny\nspawn allow echo\nspawn allow cat\npolicy " + rig.BuildPolicy(t, "./tests/e2b/testdata/picky")})

@@ -53,6 +53,9 @@ func rpcError(e *problem.Error) object {
 
 // refuse answers with an error, in the shape that the request's part of the SDK reads.
 func (c *call) refuse(err error) {
+	if c.who.ID != "" {
+		c.discardBody()
+	}
 	e := problem.From(err, c.Log)
 	if e.Code == problem.BoxFailed { // the SDK repeats a call after a 502, and this one may have run
 		e = withStatus(http.StatusInternalServerError, e)

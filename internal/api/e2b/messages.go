@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/boxgate/boxgate/internal/problem"
@@ -31,6 +33,17 @@ func (c *call) body() ([]byte, error) {
 		return nil, problem.RequestTooLarge.New("Send less at a time, or write it to a file.", "a message can have %d bytes", maxMessage)
 	}
 	return body, nil
+}
+
+// discardBody lets a client finish sending, for a while. Over HTTP/2 the SDK
+// reports an answer that comes sooner as a failure of the network.
+func (c *call) discardBody() {
+	const patience, step = 5 * time.Second, 64 << 10
+	deadline := time.Now().Add(patience)
+	err := http.NewResponseController(c.w).SetReadDeadline(deadline)
+	for err == nil && c.r.Header["Expect"] == nil && time.Now().Before(deadline) { // Caddy puts off its own with each read
+		_, err = io.CopyN(io.Discard, c.r.Body, step)
+	}
 }
 
 // read decodes the request's body, which may be empty.

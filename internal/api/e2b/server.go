@@ -146,11 +146,12 @@ func audience(sandboxID string) string { return prefix + "/" + sandboxID }
 // withPass is for a call of a sandbox's daemon.
 func withPass(h handler) handler {
 	return func(c *call) error {
-		sandboxID, ok := c.r.Header.Get(sandboxHeader), false
-		if c.who, ok = c.Tokens.Honour(c.r.Header.Get(passHeader), audience(sandboxID)); !ok {
+		sandboxID := c.r.Header.Get(sandboxHeader)
+		who, ok := c.Tokens.Honour(c.r.Header.Get(passHeader), audience(sandboxID))
+		if !ok {
 			return problem.Unauthenticated.New("Sandbox.connect gives a new one.", "the access token is not for this sandbox, or its API key was revoked")
 		}
-		c.boxID = boxOf(sandboxID)
+		c.who, c.boxID = who, boxOf(sandboxID)
 		user, _, _ := c.r.BasicAuth()
 		if err := checkUser(user); err != nil {
 			return err
