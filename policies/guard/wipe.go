@@ -8,7 +8,10 @@ import (
 	"github.com/boxgate/boxgate/policies/sdk"
 )
 
-const workDir = "/work"
+const (
+	workDir = "/work"
+	e2bHome = "/home/user" // a link to it, in the sandboxes of the E2B SDK
+)
 
 // rmWipes reports whether rm's arguments remove all of / or /work.
 func rmWipes(args []sdk.Word, cwd origin) bool {
@@ -107,6 +110,9 @@ func (o origin) absolute(target string) (string, bool) {
 func (o origin) isEverything(word sdk.Word) bool {
 	if word.Kind == sdk.Unresolved || word.Text == "" {
 		return false
+	}
+	if rest, ok := strings.CutPrefix(word.Text, e2bHome); ok && (rest == "" || rest[0] == '/') {
+		word.Text = workDir + rest
 	}
 	if last := path.Base(word.Text); word.Kind == sdk.Literal && last != "/" && last != "." && last != ".." && last != workDir[1:] {
 		return false // as most are, with no need to resolve them

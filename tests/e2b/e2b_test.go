@@ -29,6 +29,7 @@ func start(t *testing.T, options rig.Options) *rig.Gateway {
 // node runs a script that must succeed, with the SDK pointed at the gateway, and returns what it printed.
 func node(t *testing.T, g *rig.Gateway, script string, args ...string) string {
 	t.Helper()
+	rig.NodeModules(t)
 	ctx, cancel := context.WithTimeout(t.Context(), 2*rig.Patience)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, rig.Need(t, "node"), append([]string{filepath.Join("testdata", script)}, args...)...)
@@ -66,10 +67,12 @@ func create(t *testing.T, g *rig.Gateway) (sandboxID string, b rig.Box) {
 }
 
 func TestSandboxes(t *testing.T) { node(t, start(t, rig.Options{}), "sandboxes.mjs") }
-func TestCommands(t *testing.T)  { node(t, start(t, rig.Options{}), "commands.mjs") }
-func TestFiles(t *testing.T)     { node(t, start(t, rig.Options{}), "files.mjs") }
 func TestRefusals(t *testing.T)  { node(t, start(t, rig.Options{}), "refusals.mjs") }
 func TestHosts(t *testing.T)     { node(t, start(t, rig.Options{Boxgate: "e2b_ports 5173"}), "hosts.mjs") }
+
+func TestCommands(t *testing.T) {
+	node(t, start(t, rig.Options{Boxgate: "policy " + rig.Bin("policies/guard.wasm")}), "commands.mjs")
+}
 
 func TestFilesOverHTTP2AsAnOrdinaryUser(t *testing.T) {
 	node(t, start(t, rig.Options{TLS: true, Unprivileged: true}), "files.mjs")
@@ -99,8 +102,8 @@ func TestOneCallAtATime(t *testing.T) {
 
 func TestADeadlineOutlastsARestart(t *testing.T) {
 	g := start(t, rig.Options{})
-	id, b := create(t, g)
-	g.Fetch("POST", g.URL+"/e2b/sandboxes/"+id+"/timeout", rig.JSON{"timeout": 1}, "X-API-KEY", g.Token).Want(204)
+	b := g.NewBox(nil)
+	b.Call("PUT", "/deadline", rig.JSON{"deadlineSec": 1}).Want(200)
 	g.Signal(syscall.SIGKILL)
 	g.Run()
 	b.AwaitState("stopped")

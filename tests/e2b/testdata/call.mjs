@@ -1,7 +1,6 @@
 // One call of the SDK, with its outcome as a line of JSON:
 //   call.mjs create
 //   call.mjs <sandboxID> run <cmd> | write <path> <bytes> | read <path>
-import process from "node:process";
 import { Sandbox } from "e2b";
 
 const [id, verb, subject, bytes] = process.argv.slice(2);

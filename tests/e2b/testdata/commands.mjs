@@ -26,6 +26,11 @@ test("envs, cwd and the user's home", async () => {
   assert.equal(await output("echo $FROM"), "profile\n");
 });
 
+test("guard.wasm knows the user's home", async () => {
+  for (const home of ["/home/user/*", "/home/user/", "~"]) await assert.rejects(commands.run(`rm -rf ${home}`), /would wipe/);
+  await commands.run("rm -rf /home/user/sub");
+});
+
 test("stdin", async () => {
   const reader = await commands.run("od -An -tx1", { background: true, stdin: true });
   await commands.sendStdin(reader.pid, "a");

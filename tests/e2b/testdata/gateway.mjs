@@ -1,6 +1,5 @@
 // What the scripts do beside the SDK.
 import assert from "node:assert/strict";
-import process from "node:process";
 import { setTimeout as sleep } from "node:timers/promises";
 
 export const origin = new URL(process.env.E2B_API_URL).origin;

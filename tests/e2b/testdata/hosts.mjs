@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
-import process from "node:process";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import { Sandbox } from "e2b";
