@@ -92,6 +92,26 @@ func TestBatchGivesAResultForEachCall(t *testing.T) {
 	b.Call("POST", "/batch", JSON{"calls": []JSON{{"tool": "batch"}}}).WantError(400, "invalid", "cannot hold")
 }
 
+func TestABatchEndsWithItsToken(t *testing.T) {
+	g := start(t, rig.Options{})
+	var issued struct{ ID, Token string }
+	g.Call("POST", "/v1/tokens", JSON{"name": "ci", "role": "agent"}).Want(201).Into(&issued)
+	b := g.NewBox(nil)
+	revoked := b
+	revoked.Client.Token = issued.Token
+	reply := rig.Later(func() rig.Reply {
+		return revoked.Call("POST", "/batch", JSON{"calls": []JSON{
+			{"tool": "bash", "arguments": JSON{"command": "touch began; until test -e go; do sleep 0.05; done"}},
+			{"tool": "remove", "arguments": JSON{"path": "began"}},
+		}})
+	})
+	b.Sh("until test -e began; do sleep 0.05; done")
+	g.Call("DELETE", "/v1/tokens/"+issued.ID, nil).Want(200)
+	b.Sh("touch go")
+	reply().WantError(401, "unauthenticated")
+	b.Sh("test -e began")
+}
+
 func TestToolServerHasItsOwnShapes(t *testing.T) {
 	g := start(t, rig.Options{})
 	b := g.NewBox(nil)

@@ -35,6 +35,10 @@ func TestGitPushKeepsTheCredentialOutsideAndLosesNoCommit(t *testing.T) {
 		reload(t, g)
 	}
 	use("mistaken")
+	b.Sh("git init -q whole; git -C whole -c user.name=a -c user.email=a@b commit -q --allow-empty -m 1; git clone -q --depth 1 file:///work/whole shallow")
+	b.Call("POST", "/git-push", JSON{"message": "x"}).WantError(409, "conflict", "shallow/ is a repository of its own")
+	b.Call("POST", "/git-push", JSON{"message": "x", "cwd": "shallow"}).WantError(409, "conflict", "--unshallow")
+	b.Sh("rm -rf whole shallow; test ! -e .git")
 	b.Sh("echo 1 > a")
 	rig.Lacks(t, b.Call("POST", "/git-push", JSON{"message": "first"}).WantError(502, "no_answer", "403").Body+g.Log(), "mistaken")
 

@@ -36,6 +36,7 @@ func TestAnAgentsDayOverMCP(t *testing.T) {
 		rig.Contains(t, in("sandbox_edit", JSON{"path": "a.txt", "oldString": "one", "newString": "two"}).Want(200).Body, "+<two>")
 		rig.Contains(t, in("sandbox_exec", JSON{"cmd": "cat a.txt; echo $API_KEY", "secrets": []string{"API_KEY"}}).Body, `<two>\n[secret API_KEY]`)
 		rig.Contains(t, in("sandbox_exec", JSON{"cmd": "seq 1000000"}).Body, "bytes left out")
+		rig.Contains(t, in("sandbox_batch", JSON{"calls": []JSON{{"tool": "bash", "arguments": JSON{"command": "seq 100000"}}}}).Body, "bytes left out")
 		var service rig.Service
 		in("sandbox_wire", rig.App("app", 5173)).Want(200).Into(&service)
 		rig.Contains(t, in("sandbox_procs", JSON{"action": "port", "port": 5173}).Body, `"listening":true`)

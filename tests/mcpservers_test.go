@@ -12,7 +12,7 @@ func TestMCPServersRunInABox(t *testing.T) {
 	dir := rig.NodeForBoxes(t)
 	rig.GoBuild(t, nil, dir+"/counter", "./tests/testdata/counter")
 	g := rig.Start(t, rig.Options{Boxgate: "spawn deny curl", Runtime: "mount " + dir})
-	g.Call("PUT", "/v1/secrets/API_KEY", JSON{"value": secretValue}).Want(200)
+	g.Call("PUT", "/v1/secrets/API_KEY", JSON{"value": `a "quoted" & <odd> value`}).Want(200)
 	b := g.NewBox(JSON{"services": []JSON{{"name": "web", "port": 3000, "cmd": dir + "/counter 127.0.0.1:3000"}}})
 	secrets := []string{"API_KEY"}
 	b.Call("POST", "/mcp-servers", JSON{"mcpServers": JSON{"both": JSON{"command": "x", "url": "http://localhost"}}}).WantError(400, "invalid", "either")

@@ -35,6 +35,14 @@ func TestSecretsReachCommandsAndNothingElse(t *testing.T) {
 	denied := given.Call("POST", "/exec", JSON{"cmd": `c=curl; $c -H "Key: $API_KEY" localhost`}).Want(200).Body
 	rig.Contains(t, denied, "Key: [secret API_KEY]")
 	given.Call("POST", "/exec", JSON{"cmd": "echo " + secretValue}).Want(200)
+	given.Sh("echo KEY=$API_KEY > .env")
+	rig.Equal(t, "as a model reads it", given.Post("/fs/read", JSON{"path": ".env"})["content"], "1: KEY=[secret API_KEY]")
+	given.Call("POST", "/fs/write", JSON{"path": ".env", "content": "KEY=[secret API_KEY]"}).WantError(400, "invalid", "would be lost")
+	given.Sh("rm .env")
+	late := given.Exec(JSON{"cmd": `read; c=curl; $c -u "$API_KEY" localhost`, "background": true, "keepStdin": true})
+	g.Call("PUT", "/v1/secrets/API_KEY", JSON{"value": strings.ToUpper(secretValue)}).Want(200)
+	given.Post("/exec/"+late.ExecID+"/input", JSON{"end": true})
+	rig.Contains(t, given.Await(late.ExecID).Denials[0].Input, "-u", "[secret API_KEY]")
 
 	audit := g.Call("GET", "/v1/audit", nil).Want(200).Body
 	rig.Contains(t, audit, "Key: [secret API_KEY]", "echo [secret API_KEY]")

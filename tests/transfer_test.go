@@ -67,6 +67,17 @@ func TestALinkGivesOneThingForAWhile(t *testing.T) {
 	rig.Equal(t, "archive", b.Sh("tar tf got.tgz"), "a b.html\nother\n")
 	rig.Eventually(t, "the link has expired", func() bool { return g.Get(brief).Status == 404 })
 
+	b.Sh("mkdir conf; touch conf/.env a.ask")
+	later := []string{link(JSON{"path": "conf"}), link(JSON{"path": "conf/.env"})}
+	g.Boxgate = withCurious(t).Boxgate
+	reload(t, g)
+	for _, url := range later {
+		g.Get(url).WantError(403, "policy_denied")
+	}
+	asked := rig.Later(func() string { return link(JSON{"path": "a.ask"}) })
+	g.Answer("approve", nil)
+	g.Get(asked()).Want(200)
+
 	b.Sh(fmt.Sprintf("head -c %d /dev/urandom > dir/other", transferCap+1))
 	g.Get(dir).WantError(413, "transfer_too_large")
 	b.Call("POST", "/links", JSON{"path": "dir/other"}).WantError(413, "transfer_too_large")

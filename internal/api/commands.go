@@ -27,6 +27,11 @@ var execCommand = operation[execInput, box.Result]{
 	},
 }
 
+// An OutputLimit is part of a request that runs commands.
+type OutputLimit struct {
+	MaxOutput int64 `json:"maxOutput,omitempty" minimum:"0" maximum:"1048576" doc:"The most bytes of each command's output; of more, both ends are kept"`
+}
+
 // ProcessList is a box's commands and services, oldest first.
 type ProcessList struct {
 	Processes []box.Process `json:"processes"`

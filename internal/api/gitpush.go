@@ -25,7 +25,13 @@ type GitPushRequest struct {
 
 const (
 	commitScript = `set -e
-git rev-parse --git-dir >/dev/null 2>&1 || git init -q
+fail() { echo "$1" >&2; exit 1; }
+shallow=$(git rev-parse --is-shallow-repository 2>/dev/null) || git init -q --bare /tmp/.boxgate-empty.git
+[[ $shallow != true ]] || fail "this clone lacks its history: run git fetch --unshallow"
+while read -rd '' name; do
+	[[ $name != */ ]] || fail "$name is a repository of its own, whose files would be left out: give it as cwd, or ignore it"
+done < <([[ $shallow ]] || export GIT_DIR=/tmp/.boxgate-empty.git GIT_WORK_TREE=.; git ls-files -zo --exclude-standard :/)
+[[ $shallow ]] || git init -q
 git var GIT_COMMITTER_IDENT >/dev/null 2>&1 || export GIT_{AUTHOR,COMMITTER}_NAME="$ACTOR" GIT_{AUTHOR,COMMITTER}_EMAIL="$BOXGATE_BOX@boxgate.invalid"
 git add -A
 git rev-parse -q --verify HEAD >/dev/null && git diff --cached --quiet || git commit -q --allow-empty -m "$MESSAGE" >&2
@@ -56,6 +62,11 @@ var gitPush = operation[withBody[GitPushRequest], gitarchive.Push]{
 			return gitarchive.Push{}, err
 		}
 		head, top, _ := strings.Cut(strings.TrimSpace(said), "\n")
+		if top != box.Abs(in.Body.Cwd) {
+			if err := c.docket().transfer(ctx, abi.Download, top); err != nil {
+				return gitarchive.Push{}, err
+			}
+		}
 		branch := c.who.Team + "/" + in.ID + notInBranch.ReplaceAllString(strings.TrimPrefix(top, box.WorkDir), "-")
 		return remote.Push(ctx, branch, func(base string) (io.ReadCloser, error) {
 			if base == head {

@@ -55,13 +55,15 @@ func (l linked) query() url.Values {
 	return url.Values{"box": {l.box}, "path": {l.path}, "kind": {l.kind}, "judged": {l.judged}}
 }
 
-// open has the policies judge the paths, unless they are those that were judged before.
+// open has the policies judge a directory's paths. Those of the link's making need no second approval.
 func (l *linked) open(ctx context.Context, c call, docket docket) (*box.Download, error) {
 	if l.kind == linkedFile {
 		return c.box.Download(ctx, l.path)
 	}
 	paths, err := box.OnFiles(ctx, c.box, wire.Paths, l.path, l.kind == linkedAllTree)
-	if digest := ident.Derive(strings.Join(paths, "\x00")); err == nil && digest != l.judged {
+	if err == nil {
+		digest := ident.Derive(strings.Join(paths, "\x00"))
+		docket.who.Approved = digest == l.judged
 		l.judged, err = digest, docket.transferAll(ctx, abi.Download, l.path, paths)
 	}
 	if err != nil {
@@ -112,6 +114,9 @@ func (g *Gateway) followLink(r *http.Request) (_ *box.Download, err error) {
 		return nil, err
 	}
 	docket := c.docket()
-	docket.who.Unattended = true
+	docket.who.Unattended, docket.who.Approved = true, true
+	if err := docket.transfer(r.Context(), abi.Download, l.path); err != nil { // the policies may have changed
+		return nil, err
+	}
 	return l.open(r.Context(), c, docket)
 }

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"maps"
@@ -76,7 +77,10 @@ type ServerRef struct {
 }
 
 func (c call) target(server string) boxmcp.Target {
-	return boxmcp.Target{Box: c.box, Name: server, Clear: c.docket().command}
+	return boxmcp.Target{Box: c.box, Name: server, Clear: func(ctx context.Context, script, dir string) (string, error) {
+		clearance, err := c.docket().command(ctx, script, dir)
+		return clearance, cmp.Or(err, c.Tokens.CheckNotRevoked(c.who))
+	}}
 }
 
 // MCPTools are a server's tools, as MCP describes them.
@@ -117,6 +121,7 @@ var callMCPTool = operation[callToolInput, json.RawMessage]{
 // McporterRequest is a command line of mcporter.
 type McporterRequest struct {
 	Args []string `json:"args,omitempty" maxItems:"256" doc:"As in [\"call\", \"server.tool\", \"key=value\"]"`
+	OutputLimit
 }
 
 const mcporterScript = `PATH=$PATH:/work/node_modules/.bin:~/.local/bin
@@ -129,7 +134,7 @@ var runMcporter = operation[withBody[McporterRequest], box.Result]{
 	method: http.MethodPost, path: "/v1/boxes/{id}/mcporter",
 	roles: agents,
 	run: func(ctx context.Context, c call, in *withBody[McporterRequest]) (box.Result, error) {
-		servers, cmd := map[string]any{}, box.Command{Cmd: mcporterScript + strings.TrimSpace(shellword.Join(in.Body.Args...))}
+		servers, cmd := map[string]any{}, box.Command{Cmd: mcporterScript + strings.TrimSpace(shellword.Join(in.Body.Args...)), MaxOutput: in.Body.MaxOutput}
 		for name, s := range c.box.MCPServers() {
 			if cmd.Secrets = slices.Concat(cmd.Secrets, s.Secrets); s.Command != "" {
 				s.Cwd = box.Abs(s.Cwd)

@@ -86,6 +86,7 @@ const maxBatchResults = 16 << 20
 type BatchRequest struct {
 	Calls       []BatchCall `json:"calls" minItems:"1" maxItems:"100" doc:"They run in order"`
 	StopOnError bool        `json:"stopOnError,omitempty" doc:"Stop at the first that fails, or whose command exits with a code other than 0"`
+	OutputLimit
 }
 
 // A BatchCall is one of them.
@@ -119,7 +120,15 @@ func batch() operation[withBody[BatchRequest], BatchResults] {
 func runBatch(ctx context.Context, c call, in *withBody[BatchRequest]) (all BatchResults, _ error) {
 	size := 0
 	for _, next := range in.Body.Calls {
-		result, err := c.callTool(ctx, c.who, in.ID, next.Tool, next.Arguments)
+		if err := c.Tokens.CheckNotRevoked(c.who); err != nil {
+			return all, err
+		}
+		args := Args{}
+		if next.Tool == "bash" {
+			args["maxOutput"] = in.Body.MaxOutput
+		}
+		maps.Copy(args, next.Arguments)
+		result, err := c.callTool(ctx, c.who, in.ID, next.Tool, args)
 		outcome := ToolResult{Success: true}
 		if err != nil {
 			outcome = failure(problem.From(err, c.Log))

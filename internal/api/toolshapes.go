@@ -29,6 +29,7 @@ type BashRequest struct {
 	Env         map[string]string `json:"env,omitempty"`
 	Secrets     []string          `json:"secrets,omitempty" maxItems:"256"`
 	Description string            `json:"description,omitempty" maxLength:"1000"`
+	OutputLimit
 }
 
 // BashResult has both outputs as one.
@@ -46,6 +47,7 @@ type BashResult struct {
 var bashTool = reshaped(func(ctx context.Context, c call, ref BoxRef, in BashRequest) (BashResult, error) {
 	r, err := execCommand.invoke(ctx, c.Gateway, c.who, &execInput{ref, box.Command{
 		Cmd: in.Command, TimeoutSec: (in.Timeout + 999) / 1000, Cwd: in.Cwd, Env: in.Env, Secrets: in.Secrets, Note: in.Description, MergeOutput: true,
+		MaxOutput: in.MaxOutput,
 	}})
 	return BashResult{r.ExecID, *cmp.Or(r.ExitCode, new(-1)), r.Stdout, r.Truncated, r.TimedOut, r.Signal, r.Limit, r.Denials}, err
 })

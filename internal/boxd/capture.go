@@ -68,12 +68,17 @@ func (c *capture) catchUp() {
 	if c.source == nil {
 		return
 	}
+	leeway := mask.All
 	_ = c.source.Control(func(fd uintptr) { // an error means that it was read to its end
+		var err error
 		for left, n := maxPipeSize, 1; left > 0 && n > 0; left -= n {
-			n, _ = c.readOnce(fd)
+			n, err = c.readOnce(fd)
+		}
+		if errors.Is(err, syscall.EAGAIN) { // a child may yet write the rest of a secret
+			leeway = mask.Echo
 		}
 	})
-	c.append(nil, mask.All)
+	c.append(nil, leeway)
 }
 
 func (c *capture) readOnce(fd uintptr) (int, error) {

@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/files"
+
 	"github.com/boxgate/boxgate/internal/mask"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
@@ -124,4 +126,4 @@ func (d *Daemon) hideFromNowOn(secrets map[string]string) {
 	}
 }
 
-func (d *Daemon) hide(text string) string { return d.masks.Load().Hide(text) }
+func (d *Daemon) hide(text string) string { return d.masks.Load().HideCut(text, files.CutMark) }

@@ -90,6 +90,9 @@ func (d *Daemon) write(stream *wire.Stream, req wire.Scoped[wire.FilePath]) (fil
 	if err != nil {
 		return files.WriteResult{}, err
 	}
+	if label := d.masks.Load().LabelIn(string(content)); label != "" {
+		return files.WriteResult{}, wire.Invalid.Errorf("content: %s stands for a hidden value, which would be lost; edit other parts of the file, or write it by a command", label)
+	}
 	result, err := d.files(req.Cap).Write(context.Background(), files.WriteRequest{Path: req.In.Path, Content: string(content)})
 	result.Diff = d.hide(result.Diff)
 	return result, wire.FileError(err)

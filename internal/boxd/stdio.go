@@ -23,12 +23,12 @@ type stdio struct {
 	changed        notifier // told of each piece of output
 	terminal       bool
 
-	feeding sync.Mutex // keeps each piece of input whole and in order
-	stdin   *os.File   // nil if the process has no input
+	feeding chan struct{} // a lock with a timeout, which keeps each piece of input whole and in order
+	stdin   *os.File      // nil if the process has no input
 }
 
 func (d *Daemon) newStdio() *stdio {
-	s := &stdio{}
+	s := &stdio{feeding: make(chan struct{}, 1)}
 	s.stdout, s.stderr = newCapture(&d.masks, &s.changed), newCapture(&d.masks, &s.changed)
 	return s
 }
@@ -88,8 +88,12 @@ func (s *stdio) feed(input wire.Input) error {
 	if s.stdin == nil {
 		return wire.Exists.Errorf(`this command takes no input; start it with "keepStdin": true`)
 	}
-	s.feeding.Lock()
-	defer s.feeding.Unlock()
+	select {
+	case s.feeding <- struct{}{}:
+		defer func() { <-s.feeding }()
+	case <-time.After(inputPatience):
+		return wire.Exhausted.Errorf("the command has not read its earlier input; it has taken none of this")
+	}
 	data := input.Data
 	if input.End && s.terminal {
 		data = append(data, 'D'&0x1f)
@@ -115,9 +119,9 @@ func (s *stdio) feedFirst(cmd wire.Command) {
 	if len(cmd.Stdin) == 0 {
 		return
 	}
-	s.feeding.Lock()
+	s.feeding <- struct{}{}
 	go func() {
-		defer s.feeding.Unlock()
+		defer func() { <-s.feeding }()
 		if _, _ = s.stdin.Write(cmd.Stdin); !cmd.KeepStdin { // it need not read it all
 			s.closeStdin()
 		}

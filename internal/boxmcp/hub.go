@@ -131,6 +131,7 @@ func (h *Hub) connect(ctx context.Context, s *session, t Target, server box.MCPS
 	defer cancel()
 	open, err := mcp.NewClient(&mcp.Implementation{Name: "boxgate", Version: version.String()}, nil).Connect(ctx, transport, nil)
 	if err != nil {
+		stop(t.Box, t.Name)
 		return nil, err
 	}
 	s.open = open
@@ -159,10 +160,12 @@ func (h *Hub) End(b *box.Box, names ...string) {
 		if entry, ok := h.sessions.LoadAndDelete(key{b.ID(), name}); ok {
 			go entry.(*session).close()
 		}
-		if b.State() != box.Stopped {
-			_, _ = b.Signal(context.Background(), execID(name), "") // it may never have been started
-		}
+		stop(b, name)
 	}
+}
+
+func stop(b *box.Box, server string) {
+	_, _ = b.Signal(context.Background(), execID(server), "") // it may never have been started, or its box has stopped
 }
 
 func (s *session) close() {

@@ -1,16 +1,20 @@
 package boxmcp
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/secret"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -28,11 +32,14 @@ func Script(server box.MCPServer) string {
 
 func (h *Hub) transport(ctx context.Context, t Target, server box.MCPServer) (mcp.Transport, error) {
 	if server.URL != "" {
-		return h.overHTTP(t.Box, server)
+		return h.overHTTP(t.Box, server), nil
 	}
 	clearance, err := t.Clear(ctx, Script(server), server.Cwd)
 	if err != nil {
 		return nil, err
+	}
+	if now, _ := t.Box.MCPServer(t.Name); !reflect.DeepEqual(now, server) { // a person may have taken minutes
+		return nil, problem.Invalid.New("List the servers.", "MCP server %s was changed or removed while it waited to start", t.Name)
 	}
 	if _, err := t.Box.Exec(ctx, box.Command{
 		Cmd: Script(server), Cwd: server.Cwd, Env: server.Env, Secrets: server.Secrets,
@@ -49,13 +56,14 @@ func (h *Hub) transport(ctx context.Context, t Target, server box.MCPServer) (mc
 	reader, writer := io.Pipe()
 	go func() {
 		defer output.Close()
-		writer.CloseWithError(copyStdout(writer, output))
+		writer.CloseWithError(copyMessages(writer, output))
 	}()
 	return &mcp.IOTransport{Reader: reader, Writer: stdin{life, end, t}}, nil
 }
 
-func copyStdout(to io.Writer, output *box.Feed[box.Piece]) error {
-	for line := 0; ; {
+// copyMessages passes on the lines of stdout, except those that many servers print by mistake.
+func copyMessages(to io.Writer, output *box.Feed[box.Piece]) error {
+	for line := []byte{}; len(line) <= maxMessage; {
 		piece, err := output.Next()
 		if err != nil {
 			return err
@@ -64,15 +72,19 @@ func copyStdout(to io.Writer, output *box.Feed[box.Piece]) error {
 			continue
 		}
 		data, _ := piece.Decode() // the gateway encoded it
-		if line += len(data); slices.Contains(data, '\n') {
-			line = 0
-		} else if line > maxMessage {
-			return wire.ErrTooLarge
-		}
-		if _, err := to.Write(data); err != nil {
-			return err
+		for part := range bytes.Lines(data) {
+			if line = append(line, part...); !bytes.HasSuffix(line, []byte("\n")) {
+				break
+			}
+			if bytes.HasPrefix(line, []byte("{")) {
+				if _, err := to.Write(line); err != nil {
+					return err
+				}
+			}
+			line = nil
 		}
 	}
+	return wire.ErrTooLarge
 }
 
 type stdin struct {
@@ -82,7 +94,10 @@ type stdin struct {
 }
 
 func (s stdin) Write(p []byte) (int, error) {
-	return len(p), cmp.Or(s.Box.CheckNotTakenOver(), s.Box.Feed(s.life, execID(s.Name), p, false))
+	if err := s.Box.CheckNotTakenOver(); err != nil {
+		return 0, err
+	}
+	return len(p), s.Box.Feed(s.life, execID(s.Name), p, false)
 }
 
 func (s stdin) Close() error {
@@ -91,15 +106,7 @@ func (s stdin) Close() error {
 }
 
 // overHTTP connects from inside the box, so an outside URL meets the box's egress rules.
-func (h *Hub) overHTTP(b *box.Box, server box.MCPServer) (mcp.Transport, error) {
-	values, err := h.vault.Values(b.Team(), server.Secrets)
-	header := http.Header{}
-	for name, value := range server.Headers {
-		for secret, text := range values {
-			value = strings.ReplaceAll(value, "${"+secret+"}", text)
-		}
-		header.Set(name, value)
-	}
+func (h *Hub) overHTTP(b *box.Box, server box.MCPServer) mcp.Transport {
 	inBox := &http.Transport{
 		DisableKeepAlives: true, // the box may freeze between calls
 		Proxy: func(r *http.Request) (*url.URL, error) {
@@ -115,19 +122,31 @@ func (h *Hub) overHTTP(b *box.Box, server box.MCPServer) (mcp.Transport, error) 
 		},
 	}
 	return &mcp.StreamableClientTransport{Endpoint: server.URL, DisableStandaloneSSE: true, MaxRetries: -1, HTTPClient: &http.Client{
-		Transport:     withHeader{inBox, header},
+		Transport:     withHeaders{inBox, h.vault, b, server},
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }, // the header may be a secret
-	}}, err
+	}}
 }
 
-type withHeader struct {
+// withHeaders gives each request the server's headers, with the secrets as they are then.
+type withHeaders struct {
 	http.RoundTripper
-	header http.Header
+	vault  *secret.Vault
+	box    *box.Box
+	server box.MCPServer
 }
 
-func (t withHeader) RoundTrip(r *http.Request) (*http.Response, error) {
+func (t withHeaders) RoundTrip(r *http.Request) (*http.Response, error) {
+	values, err := t.vault.Values(t.box.Team(), t.server.Secrets)
+	if err := cmp.Or(err, t.box.CheckNotTakenOver()); err != nil {
+		return nil, err
+	}
 	r = r.Clone(r.Context())
-	maps.Copy(r.Header, t.header)
+	for name, value := range t.server.Headers {
+		for secret, text := range values {
+			value = strings.ReplaceAll(value, "${"+secret+"}", text)
+		}
+		r.Header.Set(name, value)
+	}
 	response, err := t.RoundTripper.RoundTrip(r)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, maxMessage)

@@ -94,7 +94,7 @@ func TestReadShowsCleanNumberedLines(t *testing.T) {
 		"UTF-16BE":  {content: "\xfe\xff\xd8\x3d\xde\x00", want: "1: 😀", total: 1},
 		"Latin-1":   {content: "caf\xe9\n", want: "1: caf\ufffd", total: 1},
 		"range":     {content: "a\nb\nc\n", offset: 2, limit: 1, want: "2: b", total: 3, truncated: true},
-		"long line": {content: long + strings.Repeat("é", 1e5) + "\nb\n", want: "1: " + long + cutMark + "\n2: b", total: 2, truncated: true},
+		"long line": {content: long + strings.Repeat("é", 1e5) + "\nb\n", want: "1: " + long + CutMark + "\n2: b", total: 2, truncated: true},
 		"over cap":  {content: strings.Repeat("1234567\n", 1e6), offset: 1e6, want: "1000000: 1234567", total: 1e6},
 	} {
 		got, err := dirWith(t, map[string]string{"f": c.content}).Read(t.Context(), ReadRequest{"f", c.offset, c.limit})

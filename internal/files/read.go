@@ -83,7 +83,7 @@ func (d Dir) readLines(ctx context.Context, text io.Reader, skip, limit int) (Re
 		if starts && len(part) > 0 {
 			if total++; total > skip && out.lines < limit && !out.truncated {
 				line := printable(part)
-				cut = cut || strings.HasSuffix(line, cutMark)
+				cut = cut || strings.HasSuffix(line, CutMark)
 				out.add(strconv.Itoa(total) + ": " + line)
 			}
 		}

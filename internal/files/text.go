@@ -16,7 +16,8 @@ import (
 const (
 	sniffSize    = 8000 // git looks as far for a NUL
 	maxLineBytes = 2000
-	cutMark      = "… [line cut]"
+	// CutMark follows a line that is longer than a result shows.
+	CutMark = "… [line cut]"
 )
 
 // An encoding is the byte order mark that a file starts with. Without one, bytes are taken as they are.
@@ -88,7 +89,7 @@ func printable(line []byte) string {
 		for end > maxLineBytes-utf8.UTFMax && !utf8.RuneStart(line[end]) {
 			end--
 		}
-		line, mark = line[:end], cutMark
+		line, mark = line[:end], CutMark
 	}
 	return strings.ToValidUTF8(string(line), "\uFFFD") + mark
 }

@@ -21,6 +21,8 @@ type Subject struct {
 	Actor, Role, Team, Box string
 	// Unattended says that nobody waits for the action, so a prompt denies it at once.
 	Unattended bool
+	// Approved says that the action repeats one that was allowed, so only a denial stops it.
+	Approved bool
 	// Birth is set if the action is part of making the box.
 	Birth *Birth
 }

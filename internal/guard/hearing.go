@@ -127,7 +127,7 @@ func (g *Guard) conclude(ctx context.Context, h *hearing) error {
 	switch {
 	case h.denial != nil:
 		return g.refuse(h, *h.denial, "", h.denial.denied())
-	case len(h.prompts) > 0:
+	case len(h.prompts) > 0 && !h.who.Approved:
 		return g.prompt(ctx, h)
 	}
 	allowed := h.verdict(Ruling{Verdict: abi.Verdict{Decision: abi.Allow}, Policy: h.asked, Input: h.input})

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"encoding/json"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,6 +17,10 @@ const (
 	MinLength = 6
 	// minLine is the same for one line of a value that has several.
 	minLine = 16
+	// maxForms bounds the cost of a search. The oldest make way.
+	maxForms = 4096
+	// maxLines keeps single lines from pushing out whole values.
+	maxLines = 1024
 )
 
 // A Set is the secrets to hide. It never changes. The nil Set hides nothing.
@@ -25,23 +31,34 @@ type form struct{ text, label string }
 
 // With returns a set that also hides the values, which are given by name.
 func (s *Set) With(values map[string]string) *Set {
-	var forms []form
-	if s != nil {
-		forms = slices.Clip(s.forms)
-	}
-	known := len(forms)
-	for name, value := range values {
-		for _, text := range formsOf(value) {
-			if !slices.ContainsFunc(forms, func(f form) bool { return f.text == text }) {
-				forms = append(forms, form{text, "[secret " + name + "]"})
+	var wholes, lines, known []form
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		label := "[secret " + name + "]"
+		for _, text := range formsOf(values[name]) {
+			wholes = append(wholes, form{text, label})
+		}
+		for line := range strings.Lines(values[name]) { // a program may print them apart
+			if line = strings.TrimSpace(line); len(line) >= minLine && len(lines) < maxLines {
+				lines = append(lines, form{line, label})
 			}
 		}
 	}
-	if len(forms) == known {
+	if len(wholes) == 0 {
 		return s
 	}
-	return &Set{forms}
+	if s != nil {
+		known = s.forms
+	}
+	seen := map[string]bool{}
+	forms := slices.DeleteFunc(slices.Concat(wholes, lines, known), func(f form) (repeated bool) {
+		repeated, seen[f.text] = seen[f.text], true
+		return repeated
+	})
+	return &Set{forms[:min(len(forms), maxForms)]}
 }
+
+// asComponent turns a query's escapes into those of JavaScript's encodeURIComponent.
+var asComponent = strings.NewReplacer("+", "%20", "%21", "!", "%27", "'", "%28", "(", "%29", ")", "%2A", "*")
 
 func formsOf(value string) []string {
 	trimmed := strings.TrimSpace(value)
@@ -49,13 +66,42 @@ func formsOf(value string) []string {
 		return nil
 	}
 	// Only whole groups of three bytes encode the same whatever follows them.
-	forms := []string{trimmed, url.QueryEscape(trimmed), base64.StdEncoding.EncodeToString([]byte(value[:len(value)/3*3]))}
-	for line := range strings.Lines(trimmed) { // a terminal ends each line in its own way
-		if line = strings.TrimSpace(line); len(line) >= minLine {
-			forms = append(forms, line)
+	encoded := base64.StdEncoding.AppendEncode(nil, []byte(value[:len(value)/3*3]))
+	const wrapAt = 76 // as the base64 program does
+	query := url.QueryEscape(trimmed)
+	return []string{
+		trimmed, strings.ReplaceAll(trimmed, "\n", "\r\n"), query, asComponent.Replace(query), inJSON(trimmed, true), inJSON(trimmed, false),
+		string(encoded), string(bytes.Join(slices.Collect(slices.Chunk(encoded, wrapAt)), []byte("\n"))),
+	}
+}
+
+func inJSON(text string, escapeHTML bool) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(escapeHTML)
+	_ = encoder.Encode(text) // a string always encodes
+	return strings.TrimSuffix(quoted.String()[1:], "\"\n")
+}
+
+// LabelIn returns a label of the set that text has in it, if any.
+func (s *Set) LabelIn(text string) string {
+	if s != nil && strings.Contains(text, "[secret ") {
+		for _, f := range s.forms {
+			if strings.Contains(text, f.label) {
+				return f.label
+			}
 		}
 	}
-	return append(forms, strings.ReplaceAll(trimmed, "\n", "\r\n"))
+	return ""
+}
+
+// HideCut is Hide for a text in which mark follows each line that was cut short, perhaps within a secret.
+func (s *Set) HideCut(text, mark string) string {
+	parts := strings.Split(text, mark)
+	for i, part := range parts[:len(parts)-1] {
+		parts[i] = string(new(Stream).Next(s, []byte(part), None))
+	}
+	return s.Hide(strings.Join(parts, mark))
 }
 
 // Hide returns text without the secrets.

@@ -59,7 +59,7 @@ type Vault struct {
 type drawer struct {
 	values  map[string]string
 	updated map[string]time.Time
-	masks   *mask.Set
+	masks   *mask.Set // of earlier values too, which running commands still have
 }
 
 // Load opens the secrets in store with the key that they were sealed with.
@@ -100,7 +100,7 @@ func (v *Vault) drawer(team string) *drawer {
 }
 
 func (d *drawer) copy() *drawer {
-	return &drawer{values: maps.Clone(d.values), updated: maps.Clone(d.updated)}
+	return &drawer{values: maps.Clone(d.values), updated: maps.Clone(d.updated), masks: d.masks}
 }
 
 func (v *Vault) publish(team string, d *drawer) {

@@ -53,7 +53,7 @@ var tools = []tool{
 			"and with cmd the server is also started and kept running, with its output under the execId in the result. " +
 			"remove ends one, rotate gives it a new URL, and ports lists what is listening.",
 		actions: []action{{"declare", "declareService"}, {"remove", "removeService"}, {"rotate", "rotateKey"}, {"ports", "listPorts"}}},
-	{name: "sandbox_get", actions: only("createLink"), readOnly: true,
+	{name: "sandbox_get", actions: only("createLink"),
 		description: "Get a link that downloads a file, or a directory as a tar.gz, with no token and for a short time. To look at a file yourself, use sandbox_read."},
 	{name: "sandbox_secrets",
 		description: "Manage your team's secrets, whose values are never shown. list, set, import (a .env file's text) and delete change the team's. " +

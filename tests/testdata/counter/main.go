@@ -31,6 +31,7 @@ func main() {
 	if len(os.Args) > 1 {
 		log.Fatal(http.ListenAndServe(os.Args[1], mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil)))
 	}
+	fmt.Println("Counter is ready") // as servers do, against the protocol
 	if err := server.Run(context.Background(), &mcp.StdioTransport{}); err != nil {
 		log.Fatal(err)
 	}
