@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -90,7 +91,8 @@ var routes = map[string]struct {
 }
 
 func TestEveryRouteChecksItsCaller(t *testing.T) {
-	g := start(t, rig.Options{Boxgate: "chunked_transfers"})
+	g := start(t, rig.Options{Boxgate: "chunked_transfers\ngit_archive archive.git"})
+	rig.Check(t, exec.Command("git", "init", "--bare", g.Dir+"/archive.git").Run())
 	var schema struct{ Paths map[string]map[string]any }
 	g.Get(g.URL + "/openapi.json").Want(200).Into(&schema)
 	delete(schema.Paths, "/health")

@@ -50,7 +50,7 @@ func TestDenies(t *testing.T) {
 		},
 		"wipe": {
 			"rm -rf /", "rm -rf /*", "rm -fr --no-preserve-root //", "rm -R /work", "rm --recursive /work/", "rm /work -r",
-			"rm -rf /work/*", "rm -rf /work/**", "rm -rf /wor?", "rm -rf /work/dist/..", "rm -rf -- .", "rm -rf *", "rm -rf ./*",
+			"rm -rf ~/*", "rm -rf $HOME/*", "rm -rf /work/*", "rm -rf /work/**", "rm -rf /wor?", "rm -rf /work/dist/..", "rm -rf -- .", "rm -rf *", "rm -rf ./*",
 			"rm -rf ..", "rm -rf ../../..", "rm -rf ../work", "rm -rf dist *", "/work/a: rm -rf ..", "/work/a/b: rm -rf ../../*",
 			"/: rm -rf work", "/tmp: rm -rf ../work", ": rm -rf /work", "find /work -delete", "find -delete",
 			"find -L / -xdev -delete", "find . -mindepth 1 -delete", "find . -type f -delete", "find . -delete -name a",

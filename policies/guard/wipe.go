@@ -109,7 +109,8 @@ func (o origin) absolute(target string) (string, bool) {
 // isEverything reports whether a word surely names /, /work, or all that is in one.
 func (o origin) isEverything(word sdk.Word) bool {
 	if word.Kind == sdk.Unresolved || word.Text == "" {
-		return false
+		// Home is /work in a sandbox of the E2B SDK, and the second check sees only the names that a glob gave.
+		return word.Text == "~/*" || word.Text == "$HOME/*" || word.Text == "${HOME}/*"
 	}
 	if rest, ok := strings.CutPrefix(word.Text, e2bHome); ok && (rest == "" || rest[0] == '/') {
 		word.Text = workDir + rest

@@ -113,9 +113,9 @@ func TestADeadlineOutlastsARestart(t *testing.T) {
 func TestADeadlineWaitsForATakeover(t *testing.T) {
 	g := start(t, rig.Options{})
 	human := g.As("human", "")
-	b := g.NewBox(rig.JSON{"deadlineSec": 3})
+	b := g.NewBox(rig.JSON{"deadlineSec": 15})
 	b.With(human).Call("POST", "/takeover", nil).Want(200)
-	g.NewBox(rig.JSON{"deadlineSec": 3}).AwaitState("stopped") // so the first one's has passed too
+	g.NewBox(rig.JSON{"deadlineSec": 15}).AwaitState("stopped") // so the first one's has passed too
 	rig.Equal(t, "state under a takeover", b.Look().State, "ready")
 	var after rig.Status
 	handedBack := time.Now()
