@@ -13,14 +13,20 @@ import (
 
 // sendLarge hands the files that fit in no archive to Options.Large, if it is set.
 func (s *syncer) sendLarge(ctx context.Context) error {
-	for ; s.Large != nil && len(s.large) > 0; s.large = s.large[1:] {
+	var left []Entry
+	for _, e := range s.large {
+		if s.Large == nil || s.LargeCap > 0 && e.Size > s.LargeCap {
+			left = append(left, e)
+			continue
+		}
 		if !s.DryRun {
-			if err := s.handOver(ctx, s.large[0]); err != nil {
+			if err := s.handOver(ctx, e); err != nil {
 				return err
 			}
 		}
-		s.sent(s.large[0])
+		s.sent(e)
 	}
+	s.large = left
 	return nil
 }
 

@@ -16,6 +16,7 @@ type plan struct {
 	send     []Entry  // parents before their children
 	touch    []Entry
 	blocked  []string // a directory that must stay is in their way
+	kept     []string // the target ignores what is in their place
 	badNames []string
 }
 
@@ -29,6 +30,9 @@ func makePlan(ctx context.Context, from, to Side, opts Options) (*plan, error) {
 		if err := p.chooseRemovals(ctx, from, source, target); err != nil {
 			return nil, err
 		}
+	}
+	if opts.KeepIgnored {
+		p.keepIgnored(source, target)
 	}
 	occupied := map[string]bool{}
 	for path := range target {
@@ -85,6 +89,31 @@ func (p *plan) chooseRemovals(ctx context.Context, from Side, source, target lis
 		}
 	}
 	return nil
+}
+
+// keepIgnored takes out of source all that would replace something that the target ignores.
+func (p *plan) keepIgnored(source, target listing) {
+	ignored := map[string]bool{} // in lower case: on macOS, .ENV would replace .env
+	for path, was := range target {
+		if was.Ignored {
+			ignored[strings.ToLower(path)] = true
+		}
+	}
+	withheld := map[string]bool{}
+	for _, path := range slices.Sorted(maps.Keys(source)) {
+		is, was := source[path], target[path]
+		inPlace := was.Ignored || was.Type == "" && ignored[strings.ToLower(path)]
+		merges := is.Type == files.Directory && was.Type == files.Directory
+		if !withheld[parent(path)] && (!inPlace || merges) {
+			continue
+		}
+		alike := is.Type == was.Type && is.Size == was.Size && is.ModTime == was.ModTime && bytes.Equal(is.Link, was.Link)
+		if !withheld[parent(path)] && !is.Ignored && !alike {
+			p.kept = append(p.kept, path)
+		}
+		withheld[path] = true
+		delete(source, path)
+	}
 }
 
 // compareContent decides on files of equal size, which are cheaper to hash on both sides than to send.

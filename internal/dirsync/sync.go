@@ -19,6 +19,7 @@ const maxBatch = 32 << 20
 type Options struct {
 	Cap            int64 // the most bytes of an archive, and of a file in one
 	IncludeIgnored bool  // also send what .gitignore leaves out; .git is never sent
+	KeepIgnored    bool  // replace nothing that the target's .gitignore leaves out
 	Delete         bool  // remove what the source lacks, unless either side ignores it
 	DryRun         bool  // change nothing, and return what would be done
 	Gzip           bool  // instead of zstd
@@ -26,6 +27,8 @@ type Options struct {
 	// Large, if set, moves a file that fits in no archive. The file's directory exists
 	// by then, no link or directory is in its place, and Sync sets its mode and time after.
 	Large func(path string, size int64) error
+	// LargeCap, if set, is the size of the largest file that Large takes.
+	LargeCap int64
 	// Progress, if set, is told of the bytes of file content dealt with so far.
 	Progress func(done, total int64)
 }
@@ -34,6 +37,7 @@ type Options struct {
 type Summary struct {
 	Sent     []string `json:"sent" doc:"The files, symlinks and directories that were made or replaced."`
 	Removed  []string `json:"removed"`
+	Kept     []string `json:"kept,omitempty" doc:"What differs, but was not replaced since the target ignores it."`
 	Touched  int      `json:"touched" doc:"How many entries needed only their mode or time set."`
 	Bytes    int64    `json:"bytes" doc:"Bytes of file content sent, before compression."`
 	Archives int      `json:"archives" doc:"How many archives that took."`
@@ -56,6 +60,7 @@ func Sync(ctx context.Context, from, to Side, opts Options) (Summary, error) {
 	}
 	p, err := makePlan(ctx, from, to, opts)
 	if err == nil {
+		s.summary.Kept = p.kept
 		err = s.carryOut(ctx, p)
 	}
 	if err == nil {
@@ -191,7 +196,7 @@ func (s *syncer) leftOut(p *plan) error {
 	}{
 		{files.ErrInvalid, "their names are not UTF-8 (rename or ignore them)", p.badNames},
 		{fs.ErrExist, "a directory that holds other files has their place (remove it, or sync with delete)", p.blocked},
-		{files.ErrTooLarge, fmt.Sprintf("they do not fit in the cap of %d bytes", s.Cap), pathsOf(s.large)},
+		{files.ErrTooLarge, fmt.Sprintf("they do not fit in the cap of %d bytes", max(s.Cap, s.LargeCap)), pathsOf(s.large)},
 	} {
 		if len(group.paths) == 0 {
 			continue

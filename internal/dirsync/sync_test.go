@@ -167,6 +167,11 @@ func TestSync(t *testing.T) {
 			to:   tree{"a/b/c": "", "d/x.o": "", "d/y": "", "e/.git/HEAD": "", "f/z.log": "", ".git/info/exclude": "*.log"},
 			want: tree{"d/x.o": "", "e/.git/HEAD": "", "f/z.log": "", ".git/info/exclude": "*.log"},
 		},
+		"keeps what the target ignores": {
+			from: tree{".env": "theirs", ".ENV": "", "key/x": "", "o/old": "theirs", "o/new": ""}, opts: Options{KeepIgnored: true},
+			to:   tree{".gitignore": ".env\nkey\no/", ".env": "mine", "key": "mine", "o/old": "mine"},
+			want: tree{".gitignore": ".env\nkey\no/", ".env": "mine", "key": "mine", "o/old": "mine", "o/new": ""},
+		},
 		"changes types": {
 			from: tree{"a/x": "1", "b": "2", "c/x": "3", "d": "4"}, to: tree{"a": "", "b": "/", "c": "-> e", "d": "-> e/x", "e/x": "3"},
 			want: tree{"a/x": "1", "b": "2", "c/x": "3", "d": "4", "e/x": "3"},
