@@ -15,7 +15,7 @@ const module = "github.com/boxgate/boxgate/"
 var layers = [][]string{
 	{"cmd"},
 	{"caddy-module", "internal/cli"},
-	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program"},
+	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/adapter", "internal/client"},
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
 	{"internal/box", "internal/review", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
@@ -84,4 +84,9 @@ func TestWhatRunsInABoxOrAPolicyStaysSmall(t *testing.T) {
 	rig.Lacks(t, goList(t, "-deps", "./cmd/boxd"), "caddyserver", "badger", "wazero", "net/http\n", "internal/box\n")
 	rig.Equal(t, "what the SDK needs beyond the standard library",
 		strings.Fields(goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./policies/sdk")), []string{"policies/abi", "policies/sdk"})
+}
+
+func TestTheCLIHoldsNoGateway(t *testing.T) {
+	t.Parallel()
+	rig.Lacks(t, goList(t, "-deps", "./cmd/boxgate"), "huma", "internal/api\n", "internal/box\n")
 }

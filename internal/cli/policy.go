@@ -14,13 +14,13 @@ import (
 
 // An author has the flags that the policy commands share.
 type author struct {
-	*client
+	*options
 	who      policydev.Caller
 	settings []string
 }
 
-func newPolicyCommand(c *client) *cobra.Command {
-	a := &author{client: c}
+func newPolicyCommand(o *options) *cobra.Command {
+	a := &author{options: o}
 	cmd := &cobra.Command{
 		Use: "policy", Short: "Write and try policies, with no gateway running",
 		Example: `  boxgate policy new mine
