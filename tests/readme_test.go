@@ -16,14 +16,13 @@ import (
 func TestQuickStart(t *testing.T) {
 	t.Parallel()
 	rig.Need(t, "curl")
-	rig.Need(t, "jq")
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	rig.Check(t, err)
 	_, port, _ := net.SplitHostPort(listener.Addr().String())
 	read := func(name string) string {
 		content, err := os.ReadFile(filepath.Join(rig.Root(), name))
 		rig.Check(t, err)
-		return strings.NewReplacer(":8080", ":"+port, ".data", "data").Replace(string(content))
+		return strings.NewReplacer(":8080", ":"+port, ".data", "data", "runtime local", "runtime local\negress default deny").Replace(string(content))
 	}
 	g := rig.Prepare(t, rig.Options{Unprivileged: true})
 	rig.Check(t, os.WriteFile(g.Dir+"/Caddyfile", []byte(read("Caddyfile")), 0o644))
@@ -31,9 +30,9 @@ func TestQuickStart(t *testing.T) {
 	rig.Check(t, listener.Close())
 	g.Run()
 
-	shell := exec.Command("bash", "-euc", regexp.MustCompile("(?s)```sh\n(api\\(\\).*?)```").FindStringSubmatch(read("README.md"))[1])
-	shell.Dir, shell.Env = g.Dir, []string{"PATH=" + os.Getenv("PATH")}
+	shell := exec.Command("bash", "-euc", regexp.MustCompile("(?s)```sh\n(export .*?)```").FindStringSubmatch(read("README.md"))[1])
+	shell.Dir, shell.Env = g.Dir, []string{"PATH=" + os.Getenv("PATH"), "BOXGATE_ENDPOINT=http://localhost:" + port}
 	output, err := shell.CombinedOutput()
-	rig.Contains(t, string(output), "\nHello from box ", "Open http://web-5173-")
+	rig.Contains(t, string(output), "Hello from box ", "Open http://web-5173-")
 	rig.Check(t, err)
 }
