@@ -8,6 +8,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -69,11 +70,9 @@ func (c Client) build(ctx context.Context, r Request) (*http.Request, error) {
 		return nil, err
 	}
 	req.URL.RawQuery = r.Query.Encode()
-	for _, header := range []http.Header{c.Header, r.Header, {"Content-Type": {contentType}}} {
-		for name, values := range header {
-			req.Header[name] = values
-		}
-	}
+	maps.Copy(req.Header, c.Header)
+	maps.Copy(req.Header, r.Header)
+	req.Header.Set("Content-Type", contentType)
 	return req, nil
 }
 
@@ -98,7 +97,7 @@ func (c Client) Open(ctx context.Context, r Request) (Reply, error) {
 	if err != nil {
 		return Reply{}, err
 	}
-	resp, err := web.Do(req) //nolint:bodyclose // the caller closes it
+	resp, err := web.Do(req)
 	if err != nil {
 		return Reply{}, cmp.Or(ctx.Err(), c.errNoReply(err))
 	}

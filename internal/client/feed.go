@@ -2,6 +2,7 @@ package client
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"iter"
 
@@ -28,7 +29,7 @@ func nextItem[T any](lines *bufio.Reader) (item T, _ error) {
 		return item, ErrBrokenOff(err)
 	}
 	var refusal problem.Error
-	if json.Unmarshal(line, &refusal) == nil && refusal.Code != "" {
+	if bytes.HasPrefix(line, []byte(`{"error":`)) && json.Unmarshal(line, &refusal) == nil {
 		return item, &refusal
 	}
 	return item, json.Unmarshal(line, &item)
