@@ -88,5 +88,5 @@ func TestWhatRunsInABoxOrAPolicyStaysSmall(t *testing.T) {
 
 func TestTheCLIHoldsNoGateway(t *testing.T) {
 	t.Parallel()
-	rig.Lacks(t, goList(t, "-deps", "./cmd/boxgate"), "huma", "internal/api\n", "internal/box\n")
+	rig.Lacks(t, goList(t, "-deps", "./cmd/boxgate"), "/huma/", "internal/api\n", "internal/box\n")
 }
