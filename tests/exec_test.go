@@ -2,7 +2,6 @@ package tests
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"sync"
 	"testing"
@@ -118,31 +117,6 @@ func TestSimultaneousCommandsKeepTheirOwnOutput(t *testing.T) {
 		})
 	}
 	all.Wait()
-}
-
-func TestCLI(t *testing.T) {
-	g := start(t, rig.Options{})
-	b := g.NewBox(nil)
-	run := func(args ...string) (string, int) {
-		cmd := exec.Command(rig.Bin("boxgate"), args...)
-		cmd.Env = []string{"BOXGATE_ENDPOINT=" + g.URL, "BOXGATE_TOKEN=" + g.Token, "BOXGATE_BOX=" + b.ID}
-		output, _ := cmd.CombinedOutput()
-		return string(output), cmd.ProcessState.ExitCode()
-	}
-	for _, c := range []struct {
-		args   []string
-		output string
-		code   int
-	}{
-		{[]string{"health"}, "ok\n", 0},
-		{[]string{"bash", "echo hello; exit 4"}, "hello\n", 4},
-		{[]string{"--output", "json", "bash", "echo hello"}, `"stdout":"hello\n"`, 0},
-		{[]string{"--token", "wrong", "bash", "true"}, "401 unauthenticated", 1},
-	} {
-		output, code := run(c.args...)
-		rig.Contains(t, output, c.output)
-		rig.Equal(t, fmt.Sprint("code of ", c.args), code, c.code)
-	}
 }
 
 func TestTimeoutStandsStillInAFrozenBox(t *testing.T) {

@@ -139,7 +139,7 @@ func TestMCPConformance(t *testing.T) {
 	}
 }
 
-func parallelSandbox(t *testing.T, g *rig.Gateway) rig.MCP {
+func parallelSandbox(t *testing.T, g rig.Client) rig.MCP {
 	t.Helper()
 	adapter := exec.Command(rig.Need(t, "node"), rig.NodeModules(t)+"/parallelsandbox-mcp/index.mjs")
 	adapter.Env = []string{
@@ -150,7 +150,7 @@ func parallelSandbox(t *testing.T, g *rig.Gateway) rig.MCP {
 
 func TestThePublishedAdapterWorks(t *testing.T) {
 	g := start(t, rig.Options{})
-	m, local := parallelSandbox(t, g), t.TempDir()
+	m, local := parallelSandbox(t, g.Client), t.TempDir()
 	var b rig.Status
 	m.Tool("sandbox_start", JSON{"name": "adapter"}).Want(200).Into(&b)
 	writeFile(t, local+"/a.txt", "one\n")

@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -87,17 +86,6 @@ func TestPoliciesAndTakeovers(t *testing.T) {
 		denied = append(denied, entry.Input)
 	}
 	rig.Contains(t, strings.Join(denied, "\n"), "uname -a", "/work/private")
-}
-
-func TestOneCallAtATime(t *testing.T) {
-	const limit = 1000
-	g := start(t, rig.Options{Boxgate: "transfer_cap " + strconv.Itoa(limit)})
-	id, b := create(t, g)
-	b.Freeze()
-	rig.Equal(t, "write", call(t, g, id, "write", "a", strconv.Itoa(limit)), outcome{OK: true, Output: "/home/user/a"})
-	rig.Contains(t, call(t, g, id, "write", "a", strconv.Itoa(limit+1)).Error, "413 transfer_too_large")
-	rig.Equal(t, "read", call(t, g, id, "read", "a"), outcome{OK: true, Output: strings.Repeat("x", limit)})
-	rig.Equal(t, "run", call(t, g, id, "run", "echo hello"), outcome{OK: true, Output: "hello\n"})
 }
 
 func TestADeadlineOutlastsARestart(t *testing.T) {

@@ -8,15 +8,15 @@ import (
 
 // Status is a box as the API describes it.
 type Status struct {
-	ID, Name, State, Reason, SceneURL string
-	Labels                            map[string]string
-	Takeover, SpawnCheck              bool
-	Services                          []Service
-	Ports                             []int
-	Review                            *struct{ ID, What, URL string }
-	LastUsedAt                        time.Time
-	StopsAt, RestorableUntil          *time.Time
-	Freeze                            struct {
+	ID, Name, State, Reason, SceneURL, E2BID string
+	Labels                                   map[string]string
+	Takeover, SpawnCheck                     bool
+	Services                                 []Service
+	Ports                                    []int
+	Review                                   *struct{ ID, What, URL string }
+	LastUsedAt                               time.Time
+	StopsAt, RestorableUntil                 *time.Time
+	Freeze                                   struct {
 		At        *time.Time
 		BlockedBy []string
 	}
