@@ -51,6 +51,9 @@ func TestAnAgentsDayOverMCP(t *testing.T) {
 
 		in("sandbox_exec", JSON{"command": "true"}).WantError(400, "invalid", "command")
 		in("sandbox_procs", JSON{"action": "kill"}).WantError(400, "invalid", "stop")
+		in("sandbox_procs", JSON{"execId": 15}).WantError(400, "invalid", "action: it is missing")
+		in("sandbox_procs", JSON{"action": "logs", "execId": 99999}).WantError(404, "not_found", "99999")
+		in("sandbox_grep", JSON{"pattern": "x", "exclude": []string{"*.js"}}).WantError(400, "invalid", "glob")
 		in("sandbox_wire", JSON{"action": "remove", "name": "app"}).Want(200)
 		rig.Contains(t, m.Tool("sandbox_list", nil).Body, b.ID)
 		in("sandbox_stop", JSON{}).Want(200)

@@ -75,9 +75,10 @@ func serveGitOverSSH(t *testing.T, path string) (ip, port string) {
 		for request := range requests {
 			if _ = request.Reply(request.Type == "exec", nil); request.Type == "exec" {
 				pack := exec.Command("git", "upload-pack", path)
-				pack.Stdin, pack.Stdout = channel, channel
-				pack.WaitDelay = 1
-				_ = pack.Run() // the clone reports a failure
+				pack.Stdout = channel
+				stdin, _ := pack.StdinPipe() // Run would wait for the end of a reader
+				go io.Copy(stdin, channel)   //nolint:errcheck // it ends with the channel
+				_ = pack.Run()               // the clone reports a failure
 				_, _ = channel.SendRequest("exit-status", false, make([]byte, 4))
 				return
 			}

@@ -38,6 +38,7 @@ func TestSecretsReachCommandsAndNothingElse(t *testing.T) {
 	given.Sh("echo KEY=$API_KEY > .env")
 	rig.Equal(t, "as a model reads it", given.Post("/fs/read", JSON{"path": ".env"})["content"], "1: KEY=[secret API_KEY]")
 	given.Call("POST", "/fs/write", JSON{"path": ".env", "content": "KEY=[secret API_KEY]"}).WantError(400, "invalid", "would be lost")
+	given.Call("POST", "/fs/edit", JSON{"path": ".env", "oldString": "KEY=", "newString": "B=[secret API_KEY]\nKEY="}).WantError(400, "invalid", "newString")
 	given.Sh("rm .env")
 	late := given.Exec(JSON{"cmd": `read; c=curl; $c -u "$API_KEY" localhost`, "background": true, "keepStdin": true})
 	g.Call("PUT", "/v1/secrets/API_KEY", JSON{"value": strings.ToUpper(secretValue)}).Want(200)

@@ -55,7 +55,9 @@ func Serve(ctx context.Context, gateway client.Client, wait time.Duration) error
 	if err == nil {
 		err = a.refresh(ctx)
 	}
-	if err != nil {
+	if problem.Is(err, problem.Unauthenticated) {
+		return err
+	} else if err != nil {
 		slog.Warn("the gateway's tools will be added when it answers", "error", err)
 		go a.await(ctx)
 	}

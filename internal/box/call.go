@@ -129,7 +129,7 @@ func (b *Box) Explain(err error) error {
 	code, hint := problem.BoxFailed, "Try again, or start a new box."
 	switch refusal.Kind {
 	case wire.Invalid:
-		code, hint = problem.Invalid, "Mend what the error names. A box can write to /tmp, its home and /work, where relative paths start."
+		code, hint = problem.Invalid, "Mend what the error names, and try again."
 	case wire.NotFound:
 		code, hint = problem.NotFound, "Check the spelling."
 	case wire.Exists:
@@ -139,7 +139,7 @@ func (b *Box) Explain(err error) error {
 	case wire.Refused:
 		code, hint = problem.NotListening, "Start the server in the box, and check its port."
 	case wire.Failing:
-		code, hint = problem.ServiceFailing, "GET /v1/boxes/"+b.ID()+"/exec/service-<name> has its output."
+		code, hint = problem.ServiceFailing, "Read its output: the name in this error is its execId."
 	case wire.Exhausted:
 		code, hint = problem.BoxBusy, "Wait for its processes to end, free some space, or start a new box."
 	case wire.Unsupported:

@@ -118,7 +118,7 @@ func (f *Fleet) Find(team, id string) (*Box, error) {
 	if b, ok := f.boxes.Load(id); ok && b.(*Box).Team() == team {
 		return b.(*Box), nil
 	}
-	return nil, problem.NotFound.New("GET /v1/boxes lists your team's boxes.", "there is no box %.40q", id)
+	return nil, problem.NotFound.New("Give a box's id, and not its name. The list of your team's boxes has both.", "there is no box %.40q", id)
 }
 
 // List returns up to limit of a team's boxes, oldest first, from the cursor

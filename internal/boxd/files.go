@@ -1,6 +1,7 @@
 package boxd
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
@@ -32,6 +33,9 @@ func (d *Daemon) handleFiles() {
 		return result, err
 	})
 	onFiles(d, wire.Edit, func(dir files.Dir, ctx context.Context, req files.EditRequest) (files.EditResult, error) {
+		if err := cmp.Or(d.checkNoLabel("oldString", req.OldString), d.checkNoLabel("newString", req.NewString)); err != nil {
+			return files.EditResult{}, err
+		}
 		result, err := dir.Edit(ctx, req)
 		result.Diff = d.hide(result.Diff)
 		return result, err
@@ -90,12 +94,20 @@ func (d *Daemon) write(stream *wire.Stream, req wire.Scoped[wire.FilePath]) (fil
 	if err != nil {
 		return files.WriteResult{}, err
 	}
-	if label := d.masks.Load().LabelIn(string(content)); label != "" {
-		return files.WriteResult{}, wire.Invalid.Errorf("content: %s stands for a hidden value, which would be lost; edit other parts of the file, or write it by a command", label)
+	if err := d.checkNoLabel("content", string(content)); err != nil {
+		return files.WriteResult{}, wire.FileError(err)
 	}
 	result, err := d.files(req.Cap).Write(context.Background(), files.WriteRequest{Path: req.In.Path, Content: string(content)})
 	result.Diff = d.hide(result.Diff)
 	return result, wire.FileError(err)
+}
+
+// checkNoLabel keeps a text that was read, with its secrets hidden, from being saved without them.
+func (d *Daemon) checkNoLabel(field, text string) error {
+	if label := d.masks.Load().LabelIn(text); label != "" {
+		return files.Errorf(files.ErrInvalid, "%s: %s only stands for a hidden value, which would be lost; edit the text around it, or use a command", field, label)
+	}
+	return nil
 }
 
 // watch sends an empty change when it is ready, and replies when it has failed.

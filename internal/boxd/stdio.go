@@ -92,7 +92,7 @@ func (s *stdio) feed(input wire.Input) error {
 	case s.feeding <- struct{}{}:
 		defer func() { <-s.feeding }()
 	case <-time.After(inputPatience):
-		return wire.Exhausted.Errorf("the command has not read its earlier input; it has taken none of this")
+		return wire.Exhausted.Errorf("the command has not read its earlier input; it has taken 0 of these %d bytes", len(input.Data))
 	}
 	data := input.Data
 	if input.End && s.terminal {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/url"
 	"os"
 	"os/signal"
 	"syscall"
@@ -60,6 +62,9 @@ func runBash(c *call) error {
 	signal.Ignore(syscall.SIGPIPE) // a closed output must stop the command too
 	asked, release := withInterrupt(c.ctx)
 	defer release()
+	if isTerminal(os.Stderr) {
+		go mentionApprovals(asked, c.gateway)
+	}
 	execID, err := start(asked, *c, feeds)
 	if err != nil {
 		return err
@@ -96,6 +101,21 @@ func runBash(c *call) error {
 		return cmp.Or(context.Cause(wanted), fmt.Errorf("job %s may still be running: %w", execID, err))
 	}
 	return cmp.Or(context.Cause(wanted), c.finish(last), out.checkWhole())
+}
+
+// mentionApprovals tells a person why nothing seems to happen.
+func mentionApprovals(ctx context.Context, gateway client.Client) {
+	list, told := client.Request{Method: http.MethodGet, Path: "/v1/approvals", Query: url.Values{"box": {gateway.Box}}}, map[string]bool{}
+	for ticks := time.Tick(2 * time.Second); ctx.Err() == nil; {
+		<-ticks
+		waiting, _ := client.Call[struct{ Approvals []struct{ ID, Input string } }](ctx, gateway, list) // the command reports an outage
+		for _, approval := range waiting.Approvals {
+			if !told[approval.ID] {
+				told[approval.ID] = true
+				note("%s waits for: boxgate approvals approve %s", approval.Input, approval.ID)
+			}
+		}
+	}
 }
 
 var startDetached = command{route: postInBox + "/exec", show: value("execId")}

@@ -137,6 +137,9 @@ func failureOf(result reply) string {
 	if result["success"] != true {
 		return fmt.Sprintf("%s (%s %s)", result.cell("error"), result.cell("status"), result.cell("code"))
 	}
+	if result.cell("result.timedOut") == "true" {
+		return "timed out (its timeout is in milliseconds)"
+	}
 	if code := result.cell("result.exitCode"); code != "" && code != "0" {
 		return "exit code " + code
 	}

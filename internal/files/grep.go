@@ -98,6 +98,9 @@ func compile(req GrepRequest) (*syntax.Prog, []needle, error) {
 	if req.Pattern == "" || len(req.Pattern) > maxPattern {
 		return nil, nil, Errorf(ErrInvalid, "pattern: must have 1 to %d bytes", maxPattern)
 	}
+	if slices.ContainsFunc(req.Exclude, func(path string) bool { return !strings.HasPrefix(path, "/") }) {
+		return nil, nil, Errorf(ErrInvalid, "exclude: takes absolute paths; for a pattern, give glob with a leading !")
+	}
 	flags := syntax.Perl
 	if req.Fixed {
 		flags |= syntax.Literal

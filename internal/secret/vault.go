@@ -162,7 +162,7 @@ func (v *Vault) Delete(team, name string) error {
 	})
 }
 
-const listHint = "GET /v1/secrets lists the team's secrets."
+const listHint = "List the team's secrets, or set it first."
 
 // List returns a team's secrets in order of name.
 func (v *Vault) List(team string) []Secret {

@@ -101,7 +101,6 @@ func TestAdapterOfOneBoxAnnouncesItsWait(t *testing.T) {
 	h := u.host("", "PSBX_TOOL_TIMEOUT_SEC=10")
 	rig.Lacks(t, h.tools(), "sandbox_start")
 	rig.Contains(t, h.call(false, "sandbox_exec", JSON{"cmd": "sleep 20"}), "still running") // the usual wait is 25 s
-	rig.Contains(t, u.host("", "BOXGATE_TOKEN=wrong").call(true, "sandbox_exec", nil), `"code":"unauthenticated"`, `"status":401`)
 }
 
 func TestAdapterSyncsAndPulls(t *testing.T) {
@@ -141,4 +140,10 @@ func TestAdapterOutlivesTheGateway(t *testing.T) {
 	rig.Contains(t, h.tools(), "sandbox_exec")
 	u.g.Run()
 	rig.Contains(t, h.call(false, "sandbox_exec", JSON{"cmd": "cat runs"}), `"stdout":"once\n"`)
+}
+
+func TestTheAdapterEndsOnABadToken(t *testing.T) {
+	adapter := newUser(t).start(nil, "--token", "wrong", "mcp")
+	adapter.exits(1)
+	rig.Contains(t, adapter.output(), "401 unauthenticated")
 }

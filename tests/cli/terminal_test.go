@@ -90,3 +90,11 @@ func TestOnlyATerminalGetsBarsAndEscapedContent(t *testing.T) {
 	rig.Equal(t, "on a pipe", u.run(0, "read", "file"), "1: \x1b]0;title\a\n")
 	u.onTerminal("read", "file").await(`1: \x1b]0;title\a`)
 }
+
+func TestAPersonIsToldOfAPrompt(t *testing.T) {
+	u := newUser(t, "spawn prompt touch")
+	held := u.onTerminal("bash", "touch a")
+	held.await("touch a waits for: boxgate approvals approve " + u.g.AwaitApproval().ID)
+	u.g.Answer("approve", nil)
+	held.exits(0)
+}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
+	"strconv"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -61,6 +62,9 @@ func (r *request) complete(args api.Args, op api.Operation) {
 		delete(args, "id") // models give it to every tool
 	} else if r.box != "" {
 		args["id"] = r.box
+	}
+	if pid, isNumber := args["execId"].(float64); isNumber {
+		args["execId"] = strconv.Itoa(int(pid))
 	}
 	for name, value := range modelDefaults {
 		if takes[name] != nil && args[name] == nil {
@@ -132,7 +136,7 @@ func (s *Server) reply(result any, err error) *mcp.CallToolResult {
 			result = struct {
 				box.Result
 				Hint string `json:"hint"`
-			}{r, "It is still running. Do not run it again: call sandbox_procs with this execId, and the action wait, logs, input or stop."}
+			}{r, "It is still running, or waits for an approval that sandbox_status lists. Do not run it again: call sandbox_procs with this execId, and the action wait, logs, input or stop."}
 		}
 	case files.ReadResult:
 		if image, _ := base64.StdEncoding.DecodeString(r.Base64); len(image) > 0 {

@@ -33,7 +33,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 		writeTool(&page, tool.describe(true))
 	}
 	writeTool(&page, waitTool)
-	page.WriteString("\n## The tool server's tools\n\nThese are for [`/api/tools/{name}`](api.md#the-tool-server) and for a batch.\n\n| Tool | Arguments |\n|---|---|\n")
+	page.WriteString("\n## The tool server's tools\n\nThese are for [`/api/tools/{name}`](api.md#the-tool-server) and for a batch. `timeout` is in milliseconds.\n\n| Tool | Arguments |\n|---|---|\n")
 	for _, name := range slices.Sorted(maps.Keys(api.BoxTools())) {
 		schema := api.BoxTools()[name].Schema()
 		var names []string

@@ -54,9 +54,12 @@ func (t tool) describe(bound bool) *mcp.Tool {
 
 // choose takes the action out of args, and returns its operation.
 func (t tool) choose(args api.Args) (api.Operation, error) {
-	chosen := args["action"]
-	if chosen == nil || len(t.actions) == 1 {
-		return api.Named(t.actions[0].operation), nil
+	chosen, usual := args["action"], api.Named(t.actions[0].operation)
+	foreign := func(name string) bool {
+		return name != "id" && args[name] != nil && usual.Schema().Properties[name] == nil
+	}
+	if len(t.actions) == 1 || chosen == nil && !slices.ContainsFunc(slices.Collect(maps.Keys(args)), foreign) {
+		return usual, nil
 	}
 	delete(args, "action")
 	var names []string
@@ -65,5 +68,9 @@ func (t tool) choose(args api.Args) (api.Operation, error) {
 			return api.Named(a.operation), nil
 		}
 	}
-	return nil, problem.Invalid.New("Use one of "+strings.Join(names, ", ")+".", "action: %s has no such action", t.name)
+	hint := "Set action to one of " + strings.Join(names, ", ") + "."
+	if chosen == nil {
+		return nil, problem.Invalid.New(hint, "action: it is missing, and %s takes only %s", names[0], strings.Join(slices.Sorted(maps.Keys(usual.Schema().Properties)), ", "))
+	}
+	return nil, problem.Invalid.New(hint, "action: %s has no such action", t.name)
 }

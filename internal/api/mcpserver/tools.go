@@ -51,7 +51,7 @@ var tools = []tool{
 	{name: "sandbox_wire",
 		description: "Manage a box's services. declare makes or changes one: with port alone it gives that port a URL that a person can open, " +
 			"and with cmd the server is also started and kept running, with its output under the execId in the result. " +
-			"remove ends one, rotate gives it a new URL, and ports lists what is listening.",
+			"A new service that you name has a URL only with web: true. remove ends one, rotate gives it a new URL, and ports lists what is listening.",
 		actions: []action{{"declare", "declareService"}, {"remove", "removeService"}, {"rotate", "rotateKey"}, {"ports", "listPorts"}}},
 	{name: "sandbox_get", actions: only("createLink"),
 		description: "Get a link that downloads a file, or a directory as a tar.gz, with no token and for a short time. To look at a file yourself, use sandbox_read."},
