@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"strings"
@@ -46,9 +47,17 @@ func (m Mover) Sync(ctx context.Context, local, remote string, opts SyncOptions)
 		}
 		return summaryOfOne(stat.Name(), stat.Size(), err)
 	}
-	return dirsync.Sync(ctx, dirsync.Local{Root: local, Cap: m.cap}, boxDir{m.client, remote}, m.options(opts, func(m Mover, name string) (File, error) {
+	options := m.options(opts, func(m Mover, name string) (File, error) {
 		return m.Upload(ctx, filepath.Join(local, name), path.Join(remote, name))
-	}))
+	})
+	options.Tracked = addedByForce(ctx, local)
+	return dirsync.Sync(ctx, dirsync.Local{Root: local, Cap: m.cap}, boxDir{m.client, remote}, options)
+}
+
+// addedByForce returns the files that git tracks although it would ignore them.
+func addedByForce(ctx context.Context, dir string) []string {
+	listed, _ := exec.CommandContext(ctx, "git", "-C", dir, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard").Output() // no git, or no repository
+	return strings.FieldsFunc(string(listed), func(r rune) bool { return r == 0 })
 }
 
 // Pull makes a local directory like one of the box, or fetches one file.

@@ -53,6 +53,27 @@ func listDiffering(ctx context.Context, from, to Side, opts Options) (source, ta
 	})
 }
 
+// listTracked adds files that the digests leave out, as if nothing ignored them.
+func listTracked(ctx context.Context, from, to Side, paths []string, source, target listing) error {
+	var dirs []string
+	for _, path := range paths {
+		dirs = append(dirs, parent(path))
+	}
+	slices.Sort(dirs)
+	dirs = slices.Compact(dirs)
+	has, had, err := onBoth(ctx, from, to, func(ctx context.Context, side Side) (listing, error) { return allEntries(ctx, side, dirs) })
+	for _, path := range paths {
+		if is, exists := has[path]; exists {
+			is.Ignored = false
+			source[path] = is
+		}
+		if was, exists := had[path]; exists {
+			target[path] = was
+		}
+	}
+	return err
+}
+
 func errBadReply(what string) error {
 	return files.Errorf(files.ErrInvalid, "the other side answered with %s", what)
 }

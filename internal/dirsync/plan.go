@@ -22,6 +22,9 @@ type plan struct {
 
 func makePlan(ctx context.Context, from, to Side, opts Options) (*plan, error) {
 	source, target, err := listDiffering(ctx, from, to, opts)
+	if err == nil {
+		err = listTracked(ctx, from, to, opts.Tracked, source, target)
+	}
 	if err != nil {
 		return nil, err
 	}

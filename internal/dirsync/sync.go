@@ -24,6 +24,8 @@ type Options struct {
 	DryRun         bool  // change nothing, and return what would be done
 	Gzip           bool  // instead of zstd
 
+	// Tracked are files to send although .gitignore matches them.
+	Tracked []string
 	// Large, if set, moves a file that fits in no archive. The file's directory exists
 	// by then, no link or directory is in its place, and Sync sets its mode and time after.
 	Large func(path string, size int64) error
