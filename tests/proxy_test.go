@@ -253,19 +253,22 @@ func TestHugeBodiesTakeNoMemory(t *testing.T) {
 		w.Header().Set("Content-Length", itoa(size))
 		_, _ = io.Copy(w, source())
 	})
+	peak := func() int64 {
+		gateway, err := procfs.NewProc(g.PID())
+		rig.Check(t, err)
+		status, err := gateway.NewStatus()
+		rig.Check(t, err)
+		return int64(status.VmHWM)
+	}
+	before := peak()
 	resp, err := g.HTTP.Do(g.Request("POST", link, source()))
 	rig.Check(t, err)
 	defer resp.Body.Close()
 	want := sum(source())
 	rig.Equal(t, "what the app got", resp.Header.Get("Sum"), want)
 	rig.Equal(t, "what the client got", sum(resp.Body), want)
-
-	gateway, err := procfs.NewProc(g.PID())
-	rig.Check(t, err)
-	status, err := gateway.NewStatus()
-	rig.Check(t, err)
-	if status.VmHWM > size/4 {
-		t.Errorf("the gateway grew to %d MiB", status.VmHWM>>20)
+	if growth := peak() - before; growth > size/8 {
+		t.Errorf("the gateway grew by %d MiB", growth>>20)
 	}
 }
 
