@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -151,12 +150,7 @@ func TestBoxSurvivesKillingEverything(t *testing.T) {
 		b := g.NewAppBox(0)
 		boxd := g.Instance(b).PID
 		for _, attack := range []string{"for s in TERM INT HUP QUIT ABRT USR1 SYS SEGV ILL KILL STOP; do kill -$s 1; done; kill -STOP -1", "kill -KILL -1; sleep 0.5"} {
-			// It waits until its own start has been reported.
-			job := b.Exec(JSON{"cmd": "until rm go 2>/dev/null; do sleep 0.02; done; " + attack, "background": true})
-			b.Upload("go", "").Want(200)
-			rig.Eventually(t, "it has ended", func() bool {
-				return strings.Contains(b.Call("GET", "/exec/"+job.ExecID, nil).Want(200).Body, `"exitCode":0`)
-			})
+			rig.Equal(t, attack, *onceStarted(b, attack).ExitCode, 0)
 		}
 		rig.Equal(t, "output", b.Sh("echo alive"), "alive\n")
 		rig.Eventually(t, "the service is back", func() bool { return g.Get(b.SceneURL).Status == 200 })

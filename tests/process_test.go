@@ -148,3 +148,11 @@ func TestAWatchedTerminalLetsItsBoxFreeze(t *testing.T) {
 	}
 	rig.Contains(t, shown.String(), "42\r\n")
 }
+
+// onceStarted runs a script that may kill the spawner, after that has reported its start.
+func onceStarted(b rig.Box, script string) rig.Result {
+	b.Client.T.Helper()
+	job := b.Exec(JSON{"cmd": "read; " + script, "background": true, "keepStdin": true})
+	b.Post("/exec/"+job.ExecID+"/input", JSON{"text": "\n"})
+	return b.Await(job.ExecID)
+}

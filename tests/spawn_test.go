@@ -54,7 +54,7 @@ func TestADeniedProgramStartsNowhere(t *testing.T) {
 		wantDenied(t, b, "./g push", "g push")
 		wantDenied(t, b, "$(git --exec-path)/git-push", "git push")
 		wantDenied(t, b, `printf "#! $(command -v git)\tpush \n" > bang; chmod +x bang; ./bang now`, "git push /work/bang now")
-		b.Sh("kill -9 -1; true") // with it the spawner
+		onceStarted(b, "kill -9 -1") // with it the spawner
 		rig.Contains(t, b.Exec(JSON{"cmd": "./ship"}).Stderr, "Operation not permitted")
 		rig.Equal(t, "what was pushed", b.Sh("git -C remote for-each-ref"), "")
 

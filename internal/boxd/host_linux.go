@@ -76,7 +76,7 @@ func (h *namespaceHost) Spawn(program Program, stdio [3]*os.File) (int, <-chan s
 	result, err := h.askSpawner(program, stdio)
 	if err != nil {
 		h.killSpawner()
-		return 0, nil, fmt.Errorf("the spawner did not answer: %w", err)
+		return 0, nil, fmt.Errorf("the command may have started, but the spawner did not answer: %w", err)
 	}
 	if result.Errno != 0 {
 		return 0, nil, &os.PathError{Op: "start", Path: program.Path, Err: result.Errno}
