@@ -13,18 +13,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/api"
-	"github.com/boxgate/boxgate/internal/gitarchive"
-
-	"github.com/boxgate/boxgate/internal/policyset"
-
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyevents"
 
+	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/edge"
 	"github.com/boxgate/boxgate/internal/gateway"
+	"github.com/boxgate/boxgate/internal/gitarchive"
+	"github.com/boxgate/boxgate/internal/policyset"
 	"github.com/boxgate/boxgate/internal/runtime/local"
 )
 

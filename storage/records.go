@@ -5,12 +5,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/secret"
-
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
+	"github.com/boxgate/boxgate/internal/secret"
 )
 
 // The keys.

@@ -7,12 +7,10 @@ import (
 	"sync"
 
 	"github.com/boxgate/boxgate/internal/audit"
-	"github.com/boxgate/boxgate/policies/abi"
-
-	"github.com/boxgate/boxgate/internal/guard"
-
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/policies/abi"
 )
 
 // Box is a box's status with what waits for a person.

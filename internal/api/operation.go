@@ -9,15 +9,13 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/boxgate/boxgate/internal/boxmcp"
-	"github.com/boxgate/boxgate/internal/secret"
-
 	"github.com/boxgate/boxgate/internal/audit"
-
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/boxmcp"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
+	"github.com/boxgate/boxgate/internal/secret"
 )
 
 // Gateway is what the operations work on.

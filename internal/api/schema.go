@@ -6,14 +6,12 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/boxgate/boxgate/internal/dirsync"
-	"github.com/boxgate/boxgate/internal/files"
-
-	"github.com/boxgate/boxgate/internal/audit"
-
 	"github.com/danielgtaylor/huma/v2"
 
+	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/dirsync"
+	"github.com/boxgate/boxgate/internal/files"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/review"
 )

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
-
 	"github.com/boxgate/boxgate/internal/ident"
 	"github.com/boxgate/boxgate/internal/problem"
 )

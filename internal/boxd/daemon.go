@@ -9,11 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/files"
-
-	"github.com/boxgate/boxgate/internal/mask"
-
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/files"
+	"github.com/boxgate/boxgate/internal/mask"
 	"github.com/boxgate/boxgate/internal/version"
 )
 

@@ -11,11 +11,10 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/runes"
-
 	"golang.org/x/sys/unix"
 
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/runes"
 )
 
 const (

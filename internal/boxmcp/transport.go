@@ -13,13 +13,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/boxgate/boxgate/internal/problem"
-	"github.com/boxgate/boxgate/internal/secret"
-
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/secret"
 	"github.com/boxgate/boxgate/internal/shellword"
 )
 

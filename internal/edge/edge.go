@@ -12,14 +12,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/guard"
-	"github.com/boxgate/boxgate/policies/abi"
-
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/review"
 	"github.com/boxgate/boxgate/internal/web"
+	"github.com/boxgate/boxgate/policies/abi"
 )
 
 // Together, how long a person looks at nothing before a page says what is going on.

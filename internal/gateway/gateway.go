@@ -14,20 +14,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/api/e2b"
 	"github.com/boxgate/boxgate/internal/api/mcpserver"
-	"github.com/boxgate/boxgate/internal/boxmcp"
-	"github.com/boxgate/boxgate/internal/secret"
-
-	"github.com/boxgate/boxgate/internal/egress"
-
-	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/boxmcp"
 	"github.com/boxgate/boxgate/internal/edge"
+	"github.com/boxgate/boxgate/internal/egress"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
 	"github.com/boxgate/boxgate/internal/runtime/local"
+	"github.com/boxgate/boxgate/internal/secret"
 	"github.com/boxgate/boxgate/internal/web"
 	"github.com/boxgate/boxgate/storage"
 )

@@ -10,9 +10,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/boxgate/boxgate/internal/mask"
-
 	"github.com/boxgate/boxgate/internal/audit"
+	"github.com/boxgate/boxgate/internal/mask"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/boxgate/boxgate/internal/audit"
-
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/policies/abi"
 )

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/mask"
-
 	"github.com/boxgate/boxgate/internal/audit"
+	"github.com/boxgate/boxgate/internal/mask"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 

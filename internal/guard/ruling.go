@@ -8,10 +8,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/boxgate/boxgate/internal/mask"
-
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/mask"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/shellword"
 	"github.com/boxgate/boxgate/policies/abi"

@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 // An Instance is a box's processes, as the host sees them.
