@@ -26,6 +26,7 @@ func TestTheSharePageFitsEachScreen(t *testing.T) {
 		rig.Equal(t, name+": text", eval[string](tab, `document.querySelector(".what").innerText`), what)
 		tab.awaitTextInFrame("Log in")
 		rig.Equal(t, name+": parts that are cut off or covered", eval[[]string](tab, obscuredParts), []string{})
+		tab.wantAccessible()
 	}
 	tab.wantNothingBlocked()
 }
