@@ -63,7 +63,7 @@ func newRoot(o *options) *cobra.Command {
 	root.AddCommand(newPolicyCommand(o))
 	for _, c := range slices.Concat(
 		[]command{healthCommand, bashCommand, boxCommands, jobCommands, ptyCommands, fileCommands, previewCommands,
-			secretCommands, tokenCommands, approvalCommands, auditCommand, adapterCommand},
+			secretCommands, tokenCommands, approvalCommands, auditCommand, adapterCommand, localCommands},
 		toolCommands, mcpServerCommands,
 	) {
 		root.AddCommand(c.build(o))
