@@ -1,13 +1,10 @@
 package workcopy
 
 import (
-	"bytes"
+	"cmp"
 	"crypto/sha1"
 	"crypto/sha256"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -20,30 +17,36 @@ const maxDiffed = 512 << 20
 // It is made whole, so that a slow reader does not keep the workspace locked.
 func (w Workspace) Diff(c Comparison) (text []byte, err error) {
 	err = w.do(func(s *session) error {
-		changes, err := s.changes(c)
-		if err != nil {
+		// The new content passes through the store, where it cannot change.
+		changes, err := s.changes(c, true)
+		if err := cmp.Or(err, s.store.flush()); err != nil {
 			return err
 		}
-		p := s.newPatch(c)
-		var leftOut []string
-		for _, change := range changes {
-			before, after, err := s.versions(change)
-			if err != nil {
-				return err
-			}
-			if !p.add(change.Path, before, after) {
-				leftOut = append(leftOut, change.Path)
-			}
-			if p.Len() > maxDiffed {
-				return errHugePatch(change.Path)
-			}
-		}
-		if text = p.Bytes(); leftOut != nil {
-			s.notify("a patch has no empty directories, and no modes but a file's x; that leaves out %d of the changes, such as %s", len(leftOut), leftOut[0])
-		}
-		return nil
+		text, err = s.patchOf(changes, s.newPatch(c))
+		return cmp.Or(err, s.collect())
 	})
 	return text, err
+}
+
+func (s *session) patchOf(changes []Change, p *patch) ([]byte, error) {
+	var leftOut []string
+	for _, change := range changes {
+		before, errBefore := s.versionOf(change.Path, change.before)
+		after, errAfter := s.versionOf(change.Path, change.after)
+		if err := cmp.Or(errBefore, errAfter); err != nil {
+			return nil, err
+		}
+		if !p.add(change.Path, before, after) {
+			leftOut = append(leftOut, change.Path)
+		}
+		if p.Len() > maxDiffed {
+			return nil, errHugePatch(change.Path)
+		}
+	}
+	if leftOut != nil {
+		s.notify("a patch has no empty directories, and no modes but a file's x; that leaves out %d of the changes, such as %s", len(leftOut), leftOut[0])
+	}
+	return p.Bytes(), nil
 }
 
 func errHugePatch(path string) error {
@@ -64,44 +67,15 @@ func (s *session) newPatch(c Comparison) *patch {
 	return p
 }
 
-// versions returns neither for a directory.
-func (s *session) versions(c Change) (before, after version, err error) {
-	if strings.HasSuffix(c.Path, "/") {
-		return before, after, nil
+func (s *session) versionOf(path string, n *node) (version, error) {
+	if n == nil || n.isDir() {
+		return version{}, nil
 	}
-	if c.before != nil {
-		if s.store.isLooseOver(c.before.id, maxDiffed) {
-			return before, after, errHugePatch(c.Path)
-		}
-		before.mode = gitMode(c.before)
-		before.content, err = s.store.get(c.before.id, nil)
+	if s.store.isLooseOver(n.id, maxDiffed) {
+		return version{}, errHugePatch(path)
 	}
-	if c.after != nil && err == nil {
-		after.mode = gitMode(c.after)
-		after.content, err = readEntry(filepath.Join(s.Dir(), c.Path), c.after)
-	}
-	return before, after, err
-}
-
-func readEntry(path string, n *node) ([]byte, error) {
-	if n.isLink() {
-		target, err := os.Readlink(path)
-		return []byte(target), err
-	}
-	if n.stamp.size > maxDiffed {
-		return nil, errHugePatch(path)
-	}
-	f, err := os.OpenFile(path, os.O_RDONLY|openFlags, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	content := bytes.NewBuffer(make([]byte, 0, n.stamp.size+bytes.MinRead))
-	_, err = io.Copy(content, io.LimitReader(f, maxDiffed+1))
-	if content.Len() > maxDiffed {
-		return nil, errHugePatch(path)
-	}
-	return content.Bytes(), err
+	content, err := s.store.get(n.id, nil)
+	return version{gitMode(n), content}, err
 }
 
 func gitMode(n *node) uint32 {

@@ -118,7 +118,8 @@ func (p *patch) addLiteral(content []byte) {
 
 // QuotePath puts a path in quotes, as git does, if it has bytes that are not plain text.
 func QuotePath(path string) string {
-	if !strings.ContainsFunc(path, func(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsGraphic(r) }) {
+	odd := func(r rune) bool { return r == '"' || r == '\\' || r == utf8.RuneError || !unicode.IsGraphic(r) }
+	if !strings.ContainsFunc(path, odd) && !strings.Contains(path, " /") { // git apply would take that for a second path's start
 		return path
 	}
 	quoted := []byte{'"'}

@@ -24,19 +24,19 @@ type Comparison struct {
 // Status lists the working copy's changes in order of path.
 func (w Workspace) Status(c Comparison) (changes []Change, err error) {
 	err = w.do(func(s *session) error {
-		changes, err = s.changes(c)
+		changes, err = s.changes(c, false)
 		return err
 	})
 	return changes, err
 }
 
-func (s *session) changes(c Comparison) ([]Change, error) {
+func (s *session) changes(c Comparison, keep bool) ([]Change, error) {
 	against := *s.baselineOf(s.branch)
 	if c.Source {
 		against = s.Origin
 	}
 	found := comparer{store: s.store, filter: s.newFilter(c.IncludeIgnored), changes: []Change{}}
-	now, err := (&scanner{session: s, skip: found.filter.hides}).scanCopy(s.Workspace)
+	now, err := (&scanner{session: s, keep: keep, skip: found.filter.hides}).scanCopy(s.Workspace)
 	if err != nil {
 		return nil, err
 	}
