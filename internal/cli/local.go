@@ -33,12 +33,12 @@ var localCommands = command{use: "local", short: "Review, keep or undo the chang
 	{
 		use: "apply", short: "Make the current state the baseline", example: "boxgate local apply",
 		long:  `The source is never written to. In a branch, this is "branch apply".`,
-		flags: workspaceFlags, run: overwriting(func(_ *call, w workcopy.Workspace) (string, error) { return w.Apply() }),
+		flags: workspaceFlags, run: overwriting("made a new baseline", func(_ *call, w workcopy.Workspace) (string, error) { return w.Apply() }),
 	},
 	{
 		use: "discard", short: "Go back to the baseline", example: "boxgate local discard",
 		long:  "That includes .git and ignored files. Unsaved work is first kept as a checkpoint.",
-		flags: workspaceFlags, run: overwriting(func(_ *call, w workcopy.Workspace) (string, error) { return w.Discard() }),
+		flags: workspaceFlags, run: overwriting("went back to the baseline", func(_ *call, w workcopy.Workspace) (string, error) { return w.Discard() }),
 	},
 	checkpointCommands,
 	branchCommands,
@@ -59,14 +59,15 @@ func locally(run func(*call, workcopy.Workspace) error) func(*call) error {
 	}
 }
 
-// overwriting makes a command whose result is the automatic checkpoint that it may take, and has told of.
-func overwriting(run func(*call, workcopy.Workspace) (kept string, _ error)) func(*call) error {
+// overwriting makes a command that may take an automatic checkpoint. It names the workspace, which may be only the last used.
+func overwriting(done string, run func(*call, workcopy.Workspace) (kept string, _ error)) func(*call) error {
 	return locally(func(c *call, w workcopy.Workspace) error {
 		kept, err := run(c, w)
-		if err == nil && c.json() {
-			printJSON(reply{"workspace": w.Dir(), "automaticCheckpoint": ifGiven(kept, kept != "")})
+		if err != nil {
+			return err
 		}
-		return err
+		return c.printResult(reply{"workspace": w.Dir(), "automaticCheckpoint": ifGiven(kept, kept != "")},
+			func(r reply) { fmt.Printf("%s: %s\n", r.cell("workspace"), done) })
 	})
 }
 

@@ -27,11 +27,15 @@ var branchCommands = command{use: "branch", short: "Try several ways at once, ea
 	{
 		use: "apply <name>", short: "Give the root workspace a branch's content, as its new baseline", example: "boxgate local branch apply plan-a",
 		long:  "Nothing is merged. The root's own work is first kept as a checkpoint.",
-		flags: workspaceFlags, run: overwriting(func(c *call, w workcopy.Workspace) (string, error) { return w.ApplyBranch(c.text("name")) }),
+		flags: workspaceFlags, run: overwriting("applied the branch", func(c *call, w workcopy.Workspace) (string, error) {
+			return w.ApplyBranch(c.text("name"))
+		}),
 	},
 	{
 		use: "delete <name>", short: "Delete a branch", example: "boxgate local branch delete plan-b",
 		long:  "Unsaved work is first kept as a checkpoint.",
-		flags: workspaceFlags, run: overwriting(func(c *call, w workcopy.Workspace) (string, error) { return w.DeleteBranch(c.text("name")) }),
+		flags: workspaceFlags, run: overwriting("deleted the branch", func(c *call, w workcopy.Workspace) (string, error) {
+			return w.DeleteBranch(c.text("name"))
+		}),
 	},
 }}

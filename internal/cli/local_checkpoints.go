@@ -26,7 +26,9 @@ var checkpointCommands = command{use: "checkpoint", short: "Save states of the w
 	{
 		use: "restore <name>", short: "Go back to a checkpoint", example: "boxgate local checkpoint restore base",
 		long:  "The baseline stays. Unsaved work is first kept as a checkpoint.",
-		flags: workspaceFlags, run: overwriting(func(c *call, w workcopy.Workspace) (string, error) { return w.RestoreCheckpoint(c.text("name")) }),
+		flags: workspaceFlags, run: overwriting("restored the checkpoint", func(c *call, w workcopy.Workspace) (string, error) {
+			return w.RestoreCheckpoint(c.text("name"))
+		}),
 	},
 	{
 		use: "delete <names>...", short: "Delete checkpoints, and free what only they hold", example: "boxgate local checkpoint delete auto-1 auto-2",

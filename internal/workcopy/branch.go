@@ -2,6 +2,8 @@ package workcopy
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -51,10 +53,17 @@ func (w Workspace) CreateBranch(from, name string) (made Branch, err error) {
 			return err
 		}
 		b := branch{name, from, time.Now().UTC(), c.Tree}
+		if made = s.describe(b); exists(made.Path) {
+			return fmt.Errorf("%s is in the way; move it, or choose another name", made.Path)
+		}
+		s.Stray = name
+		if err := s.commit(); err != nil {
+			return err
+		}
 		if err := s.buildBranch(b); err != nil {
 			return err
 		}
-		s.Branches, made = append(s.Branches, b), s.describe(b)
+		s.Branches, s.Stray = append(s.Branches, b), ""
 		return s.commit()
 	})
 	return made, err
@@ -68,9 +77,6 @@ func (s *session) buildBranch(b branch) error {
 	borrowTimes(top, s.at("").loadIndex())
 	staged, err := s.stageCopy(top)
 	if err != nil {
-		return err
-	}
-	if _, err := s.scratch.tick(); err != nil { // so that no edit can leave a stamp as it is
 		return err
 	}
 	if err := s.saveIndex(s.at(b.Name), top); err != nil {
@@ -100,16 +106,15 @@ func (s *session) needBranch(name string) error {
 	return s.buildBranch(*b)
 }
 
-// dropStrayBranches removes those that are not in the record: deleted ones, and those that a kill left unfinished.
-func (s *session) dropStrayBranches() error {
-	entries, err := os.ReadDir(filepath.Join(s.root, branchesPath))
-	for _, entry := range entries {
-		if _, unlisted := s.findBranch(entry.Name()); unlisted != nil {
-			stray := s.at(entry.Name())
-			err = cmp.Or(err, tree.Remove(stray.indexPath()), tree.Remove(stray.dataDir()), tree.Remove(stray.Dir()))
-		}
+// dropStray removes the files of a branch that has been deleted, or whose making was cut short.
+func (s *session) dropStray() error {
+	if s.Stray == "" {
+		return nil
 	}
-	return err
+	stray := s.at(s.Stray)
+	s.warn("remove all of the branch "+s.Stray, errors.Join(tree.Remove(stray.indexPath()), tree.Remove(stray.dataDir()), tree.Remove(stray.Dir())))
+	s.Stray = ""
+	return s.commit()
 }
 
 // ApplyBranch gives the root a branch's content, which becomes the baseline of both.
@@ -149,14 +154,15 @@ func (w Workspace) DeleteBranch(name string) (kept string, err error) {
 			}
 		}
 		s.Branches = slices.DeleteFunc(s.Branches, func(b branch) bool { return b.Name == name })
-		if err := s.commitAndCollect(); err != nil {
+		s.Stray = name
+		if err := s.commit(); err != nil {
 			return err
 		}
 		s.announce(kept, name)
 		if pointed() == s.at(name).Dir() {
 			s.at("").remember()
 		}
-		return s.dropStrayBranches()
+		return cmp.Or(s.dropStray(), s.collect())
 	})
 	return kept, err
 }

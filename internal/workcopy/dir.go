@@ -19,7 +19,10 @@ type dir struct {
 
 const openFlags = unix.O_CLOEXEC | unix.O_NOFOLLOW | unix.O_NOCTTY | unix.O_NONBLOCK // a FIFO must not make it wait
 
-func openDir(path string) (dir, error) { return dir{fd: unix.AT_FDCWD}.enter(path) }
+// anywhere takes whole paths for names.
+var anywhere = dir{fd: unix.AT_FDCWD}
+
+func openDir(path string) (dir, error) { return anywhere.enter(path) }
 
 func (d dir) close() { unix.Close(d.fd) }
 

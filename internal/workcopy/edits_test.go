@@ -61,7 +61,7 @@ func edit(t *rapid.T, top string) {
 		_ = os.Mkdir(path, 0o755)
 	case kind == "link":
 		_ = tree.Remove(path)
-		_ = os.Symlink(rapid.SampledFrom([]string{"a", "..", "../source", "/nowhere", "odd\n\xff"}).Draw(t, "target"), path)
+		_ = os.Symlink(rapid.SampledFrom([]string{".", "..", "../source", "/nowhere", "odd\n\xff"}).Draw(t, "target"), path)
 	case kind == "chmod" && err == nil && (isFile || info.IsDir()):
 		_ = os.Chmod(path, someMode.Draw(t, "mode"))
 	case kind == "rename":

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 )
 
 // hideFromGit keeps the state out of git's sight, and out of the reach of git clean -fdx.
@@ -44,10 +45,17 @@ func hasRepository(dir string) bool {
 }
 
 func excludeState(dir string) error {
-	const path, line = ".git/info/exclude", "\n/" + StateName + "/\n"
 	if !hasRepository(dir) {
 		return nil
 	}
+	if err := appendExclude(dir); !errors.Is(err, fs.ErrPermission) { // in a read-only repository, the .gitignore has to do
+		return err
+	}
+	return nil
+}
+
+func appendExclude(dir string) error {
+	const path, line = ".git/info/exclude", "\n/" + StateName + "/\n"
 	root, err := os.OpenRoot(dir) // a link must not lead the write to the source
 	if err != nil {
 		return err
@@ -70,6 +78,13 @@ func excludeState(dir string) error {
 
 // askGit is for commands that only read. With no git or no repository, the answer is empty.
 func askGit(dir string, args ...string) string {
-	answer, _ := exec.Command("git", append([]string{"-C", dir, "-c", "core.fsmonitor="}, args...)...).Output()
-	return string(answer)
+	var answer strings.Builder
+	if index, err := os.Stat(filepath.Join(dir, ".git", "index")); err == nil {
+		answer.Grow(int(index.Size())) // growing by steps would cost more than git does
+	}
+	git := exec.Command("git", append([]string{"-C", dir, "-c", "core.fsmonitor="}, args...)...)
+	if git.Stdout = &answer; git.Run() != nil {
+		return ""
+	}
+	return answer.String()
 }

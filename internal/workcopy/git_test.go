@@ -40,6 +40,7 @@ func TestStatusLeavesOutWhatGitDoesAndCheckpointsDoNot(t *testing.T) {
 	equal(t, "status", status(t, w, Comparison{}), "modified a, deleted dist/dropped, modified dist/forced")
 	equal(t, "all of it", status(t, w, Comparison{IncludeIgnored: true}),
 		"modified .env, modified a, modified dist/built, deleted dist/dropped, modified dist/forced, modified node_modules/1")
+	sh(t, w.Dir(), "git rm -q --cached dist/forced")
 	second := read(t, w.Dir())
 	applyTo(t, source, w)
 	equal(t, "the patched source", sh(t, source, "git status --porcelain; cat .env"), "M a\n D dist/dropped\n M dist/forced\nold")

@@ -2,7 +2,7 @@ package workcopy
 
 import (
 	"path"
-	"slices"
+	"sort"
 	"strings"
 	"sync"
 
@@ -11,33 +11,28 @@ import (
 
 // A filter says what status and diff leave out: .git, and what git would ignore and does not track.
 type filter struct {
-	includeIgnored bool
-	tracked        []func() []string // sorted paths, which git is asked for only if something is ignored
+	Comparison
+	here, inSource func() tracked // git is asked only once something is ignored
 
 	mu    sync.Mutex // guards rules
 	rules *files.Tree
 }
 
-// newFilter asks the source's repository too, so that a file's removal from git does not hide its deletion.
-func (s *session) newFilter(includeIgnored bool) *filter {
-	f := &filter{includeIgnored: includeIgnored, rules: files.Dir{Root: s.Dir()}.Tree("")}
-	for _, dir := range []string{s.Dir(), string(s.Source)} {
-		if dir != "" {
-			f.tracked = append(f.tracked, sync.OnceValue(func() []string { return trackedIn(dir) }))
-		}
+func (s *session) newFilter(c Comparison) *filter {
+	return &filter{
+		Comparison: c, rules: files.Dir{Root: s.Dir()}.Tree(""),
+		here: sync.OnceValue(func() tracked { return trackedIn(s.Dir()) }), inSource: sync.OnceValue(func() tracked { return trackedIn(string(s.Source)) }),
 	}
-	return f
-}
-
-func trackedIn(dir string) []string {
-	return strings.Split(strings.TrimSuffix(askGit(dir, "ls-files", "-z"), "\x00"), "\x00")
 }
 
 func (f *filter) hides(name string, isDir bool) bool {
-	if path.Base(name) == ".git" {
-		return true
-	}
-	return !f.includeIgnored && f.ignores(name, isDir) && !f.tracks(name, isDir)
+	return path.Base(name) == ".git" ||
+		!f.IncludeIgnored && f.ignores(name, isDir) && !f.here().has(name, isDir) && (!f.Source || !f.inSource().has(name, isDir))
+}
+
+// hidesGone asks the source too, since git rm has the working copy's repository forget a file.
+func (f *filter) hidesGone(name string, isDir bool) bool {
+	return f.hides(name, isDir) && !f.inSource().has(name, isDir)
 }
 
 func (f *filter) ignores(name string, isDir bool) bool {
@@ -46,19 +41,22 @@ func (f *filter) ignores(name string, isDir bool) bool {
 	return f.rules.Ignores(name, isDir)
 }
 
-// tracks reports whether git has a file, or any in a directory.
-func (f *filter) tracks(name string, isDir bool) bool {
-	for _, list := range f.tracked {
-		go list() // so that both are read at once
+// tracked is a repository's paths in order, each ended by a zero byte.
+type tracked string
+
+func trackedIn(dir string) tracked {
+	if dir == "" {
+		return ""
 	}
+	return tracked(askGit(dir, "ls-files", "-z"))
+}
+
+// has reports whether there is such a file, or any in such a directory.
+func (t tracked) has(name string, isDir bool) bool {
+	start := name + "\x00"
 	if isDir {
-		name += "/"
+		start = name + "/"
 	}
-	found := false
-	for _, list := range f.tracked {
-		paths := list()
-		i, exactly := slices.BinarySearch(paths, name)
-		found = found || exactly || isDir && i < len(paths) && strings.HasPrefix(paths[i], name)
-	}
-	return found
+	pathAround := func(offset int) string { return string(t[strings.LastIndexByte(string(t[:offset]), 0)+1:]) }
+	return strings.HasPrefix(pathAround(sort.Search(len(t), func(offset int) bool { return pathAround(offset) >= start })), start)
 }

@@ -2,7 +2,6 @@ package workcopy
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
@@ -93,23 +92,28 @@ func (s *stamp) doubt() { s.ctime = -1 }
 func (n *node) appendListing(listing []byte) []byte {
 	for i := range n.children {
 		if child := &n.children[i]; child.isKept() {
-			listing = binary.LittleEndian.AppendUint32(listing, child.mode)
+			listing = le.AppendUint32(listing, child.mode)
 			listing = append(append(append(listing, child.id[:]...), child.name...), 0)
 		}
 	}
 	return listing
 }
 
-// parseListing takes one whose digest has been checked.
-func parseListing(listing []byte) (children []node) {
+func parseListing(listing []byte) (children []node, ok bool) {
 	const nameAt = 4 + sha256.Size
-	for text := string(listing); text != ""; {
+	for text := string(listing); len(text) > nameAt; {
 		fields := listing[len(listing)-len(text):]
-		child := node{mode: binary.LittleEndian.Uint32(fields), id: digest(fields[4:])}
-		child.name, text, _ = strings.Cut(text[nameAt:], "\x00")
+		child := node{mode: le.Uint32(fields), id: digest(fields[4:])}
+		if child.name, text, _ = strings.Cut(text[nameAt:], "\x00"); !isFileName(child.name) {
+			return nil, false
+		}
 		children = append(children, child)
 	}
-	return children
+	return children, true
+}
+
+func isFileName(name string) bool {
+	return name != "" && name != "." && name != ".." && !strings.Contains(name, "/")
 }
 
 // paired yields the entries of two directories by name, with nil for one that lacks it.

@@ -120,6 +120,9 @@ func (w Workspace) makeOnce(source string) error {
 	if source != "" && slices.ContainsFunc(names, func(name string) bool { return name != StateName }) {
 		return fmt.Errorf("%s is neither empty nor a managed workspace; %w", w.root, errTaken)
 	}
+	if err := w.checkState(); err != nil {
+		return err
+	}
 	s, err := w.begin(record{Format: format, Source: []byte(source)})
 	if err != nil {
 		return err

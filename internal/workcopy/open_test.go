@@ -92,7 +92,7 @@ func TestCopiesKeepTimesAndPassOverWhatHasNoContent(t *testing.T) {
 	equal(t, "whether make sees that it changed", must(os.Stat(w.Dir()+"/d/old")).ModTime().Year() > 2001, true)
 }
 
-func TestUnreadableEntriesOfTheSourceAreLeftOutAndUntouched(t *testing.T) {
+func TestASourceMayBeReadOnlyOrPartlyUnreadable(t *testing.T) {
 	if os.Geteuid() == 0 {
 		t.Skip("root reads all")
 	}
@@ -100,4 +100,7 @@ func TestUnreadableEntriesOfTheSourceAreLeftOutAndUntouched(t *testing.T) {
 	w, source := opened(t, "mkdir closed; touch a secret closed/b; chmod 0 closed secret")
 	equal(t, "entries", sh(t, w.Dir(), "ls"), "a")
 	equal(t, "the mode", must(os.Stat(source+"/secret")).Mode(), 0)
+
+	w, source = opened(t, "echo one > a; "+commitAll+"chmod -R a-w .")
+	holds(t, w.Dir(), read(t, source))
 }

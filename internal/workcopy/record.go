@@ -1,7 +1,9 @@
 package workcopy
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +27,7 @@ type record struct {
 	Branches    []branch     `json:"branches"`
 	Numbered    int          `json:"numbered"` // how many names have been made up
 	Pending     *rewrite     `json:"pending,omitempty"`
+	Stray       string       `json:"stray,omitempty"` // a branch that is not listed, and may have files
 }
 
 type checkpoint struct {
@@ -49,10 +52,18 @@ func readRecord(root string) (r record, _ error) {
 	if r.Format > format {
 		return r, fmt.Errorf("the workspace %s has format %d, and this boxgate knows %d; use a newer boxgate", root, r.Format, format)
 	}
-	if err != nil {
+	if err := cmp.Or(err, r.checkBranchNames()); err != nil {
 		return r, fmt.Errorf("%s is damaged (%w); the workspace's files are untouched, and can be the source of a new one", path, err)
 	}
 	return r, nil
+}
+
+// checkBranchNames matters because they become paths.
+func (r *record) checkBranchNames() error {
+	if r.Stray != "" && !isFileName(r.Stray) || slices.ContainsFunc(r.Branches, func(b branch) bool { return !isFileName(b.Name) }) {
+		return errors.New("a branch has an impossible name")
+	}
+	return nil
 }
 
 func (r *record) checkpoint(name string) (*checkpoint, error) {

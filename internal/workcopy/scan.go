@@ -53,13 +53,12 @@ func (s *scanner) scan(path string, top *node) (err error) {
 	if s.began, err = s.scratch.tick(); err != nil {
 		return err
 	}
-	here := dir{fd: unix.AT_FDCWD}
-	stat, err := here.lstat(path)
+	stat, err := anywhere.lstat(path)
 	if err != nil {
 		return err
 	}
 	top.mode = modeOf(&stat)
-	return s.directory(here, path, "", top, &stat)
+	return s.directory(anywhere, path, "", top, &stat)
 }
 
 // entry looks again at what changes under its hands, and passes over what it cannot read.

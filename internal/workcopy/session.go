@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -28,6 +29,9 @@ func (w Workspace) do(command func(*session) error) error {
 		return err
 	}
 	defer lock.close()
+	if err := w.checkState(); err != nil {
+		return err
+	}
 	if err := w.restoreFromSpare(); err != nil {
 		return err
 	}
@@ -43,7 +47,7 @@ func (w Workspace) do(command func(*session) error) error {
 	if err := s.resume(); err != nil {
 		return err
 	}
-	if err := s.dropStrayBranches(); err != nil {
+	if err := s.dropStray(); err != nil {
 		return err
 	}
 	if w.branch != "" {
@@ -56,6 +60,17 @@ func (w Workspace) do(command func(*session) error) error {
 	}
 	if len(s.store.packs) > maxPacks {
 		return s.collect()
+	}
+	return nil
+}
+
+// checkState refuses state that someone else has put above the user's directory, or that leads elsewhere.
+func (w Workspace) checkState() error {
+	for _, name := range []string{StateName, statePath, storePath, branchesPath, dataPath, sparePath} {
+		path := filepath.Join(w.root, name)
+		if stat, err := anywhere.lstat(path); err == nil && (!isOurs(&stat) || modeOf(&stat)&unix.S_IFMT != unix.S_IFDIR) {
+			return fmt.Errorf("%s is not a directory of your own; work as its owner, or name another workspace", path)
+		}
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 const createFlags = unix.O_WRONLY | unix.O_CREAT | unix.O_EXCL
 
 // stage builds a node and all below it in scratch, where nothing else writes, and returns its name there.
-// Files get the modification time in their stamps, if any, and then their new stamps.
+// Entries get the modification time in their stamps, if any, and then their new stamps.
 func (s *session) stage(n *node) (string, error) {
 	name := rand.Text()
 	return name, (&builder{store: s.store}).build(s.scratch.dir, name, n)
@@ -19,7 +19,11 @@ func (s *session) stage(n *node) (string, error) {
 // stageCopy stages a whole working copy, whose top has no mode of its own.
 func (s *session) stageCopy(top *node) (string, error) {
 	top.mode = unix.S_IFDIR | 0o700
-	return s.stage(top)
+	name, err := s.stage(top)
+	if err == nil {
+		_, err = s.scratch.tick() // so that no edit can leave a stamp as it is
+	}
+	return name, err
 }
 
 type builder struct {
@@ -46,7 +50,7 @@ func (b *builder) build(d dir, name string, n *node) error {
 }
 
 func (b *builder) directory(parent dir, name string, n *node) error {
-	if err := unix.Mkdirat(parent.fd, name, 0o700); err != nil {
+	if err := unix.Mkdirat(parent.fd, name, n.mode&0o777|unix.S_IRWXU); err != nil {
 		return parent.failed("make", name, err)
 	}
 	d, err := parent.enter(name)
@@ -54,11 +58,10 @@ func (b *builder) directory(parent dir, name string, n *node) error {
 		return err
 	}
 	defer d.close()
-	n.stamp = stamp{}
 	if err := b.crew.each(n.children, func(child *node) error { return b.build(d, child.name, child) }); err != nil {
 		return err
 	}
-	return d.failed("chmod", "", unix.Fchmod(d.fd, n.mode&permissions))
+	return parent.failed("make", name, finish(parent, name, d.fd, n))
 }
 
 func (b *builder) file(d dir, name string, n *node) error {
@@ -90,6 +93,7 @@ func (b *builder) create(d dir, name string, n *node) (int, error) {
 	return fd, d.failed("write", name, writeAt(fd, content, 0))
 }
 
+// finish gives an open entry its time and mode, and its node the stamp.
 func finish(d dir, name string, fd int, n *node) error {
 	if n.stamp.mtime != 0 {
 		at := unix.NsecToTimespec(n.stamp.mtime)

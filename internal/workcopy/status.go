@@ -35,7 +35,7 @@ func (s *session) changes(c Comparison, keep bool) ([]Change, error) {
 	if c.Source {
 		against = s.Origin
 	}
-	found := comparer{store: s.store, filter: s.newFilter(c.IncludeIgnored), changes: []Change{}}
+	found := comparer{store: s.store, filter: s.newFilter(c), changes: []Change{}}
 	now, err := (&scanner{session: s, keep: keep, skip: found.filter.hides}).scanCopy(s.Workspace)
 	if err != nil {
 		return nil, err
@@ -73,8 +73,12 @@ func (c *comparer) below(path string, before, after *node) error {
 			continue
 		}
 		path := join(path, cmp.Or(a, b).name)
-		fileA, dirA := c.shown(path, a)
-		fileB, dirB := c.shown(path, b)
+		hides := c.filter.hides
+		if !b.isKept() {
+			hides = c.filter.hidesGone
+		}
+		fileA, dirA := shown(path, a, hides)
+		fileB, dirB := shown(path, b, hides)
 		if fileA != nil || fileB != nil {
 			c.add(path, fileA, fileB)
 		}
@@ -88,9 +92,9 @@ func (c *comparer) below(path string, before, after *node) error {
 }
 
 // shown returns an entry as what it is, unless it is not to be shown.
-func (c *comparer) shown(path string, n *node) (file, directory *node) {
+func shown(path string, n *node, hides func(string, bool) bool) (file, directory *node) {
 	switch {
-	case !n.isKept() || c.filter.hides(path, n.isDir()):
+	case !n.isKept() || hides(path, n.isDir()):
 		return nil, nil
 	case n.isDir():
 		return nil, n

@@ -155,7 +155,11 @@ func (s *store) list(n *node) ([]node, error) {
 		return nil, nil
 	}
 	listing, err := s.get(n.id, nil)
-	return parseListing(listing), err
+	children, ok := parseListing(listing)
+	if !ok {
+		return nil, s.damaged(n.id)
+	}
+	return children, err
 }
 
 // load fills in all that is below a node of a snapshot.

@@ -74,3 +74,27 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	refused(t, err, "use a newer boxgate")
 	holds(t, w.Dir()+"/"+StateName, before)
 }
+
+func TestStateThatLeadsOutOfTheWorkspaceIsRefused(t *testing.T) {
+	t.Parallel()
+	for script, reason := range map[string]string{
+		`rm -f store/record.json; echo '{"format": 1, "stray": "../../../../source"}' > store/record.json`: "damaged",
+		"rmdir branches; ln -s ../../../source branches":                                                   "not a directory of your own",
+	} {
+		w, source := opened(t, "touch a")
+		sh(t, filepath.Join(w.root, statePath), script)
+		_, err := w.Status(Comparison{})
+		refused(t, err, reason)
+		equal(t, "the source", sh(t, source, "ls"), "a")
+	}
+}
+
+func TestADirectoryPutAmongTheBranchesStays(t *testing.T) {
+	t.Parallel()
+	w, _ := opened(t, "touch a")
+	must(w.CreateCheckpoint("base"))
+	sh(t, must(w.CreateBranch("base", "plan")).Path, "mv ../plan ../moved")
+	_, err := w.CreateBranch("base", "moved")
+	refused(t, err, "in the way")
+	equal(t, "both", sh(t, must(w.Branch("plan")).Dir(), "ls ../*/a"), "../moved/a\n../plan/a")
+}
