@@ -93,6 +93,12 @@ type App struct {
 	// Monitors are requests to box URLs that neither wake a box nor keep it awake.
 	Monitors edge.Monitors `json:"monitors,omitzero"`
 
+	// Devices are what agents can attach to a box in place of its desktop.
+	Devices []box.Device `json:"devices,omitempty"`
+
+	// Webhooks are told when a card is made or ends, and when a report comes or is read.
+	Webhooks []Webhook `json:"webhooks,omitempty"`
+
 	ctx        caddy.Context
 	log        *slog.Logger
 	apiHost    string
@@ -137,7 +143,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 		return errors.New("transfer_cap and chunked_transfers cannot be negative")
 	}
 	a.settings = gateway.Settings{
-		API:        api.Settings{Origin: a.APIURL, E2BPorts: a.E2BPorts},
+		API:        api.Settings{Origin: a.APIURL, E2BPorts: a.E2BPorts, Devices: a.Devices},
 		AdminToken: strings.TrimSpace(expand(a.AdminToken, "")),
 		Monitors:   a.Monitors,
 		KeepAudit:  cmp.Or(time.Duration(a.KeepAudit), 30*24*time.Hour),
@@ -162,6 +168,12 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	}
 	if err := box.CheckPorts(a.E2BPorts); err != nil {
 		return fmt.Errorf("e2b_ports: %w", err)
+	}
+	if err := checkDevices(a.Devices); err != nil {
+		return fmt.Errorf("device: %w", err)
+	}
+	if a.settings.Webhooks, err = openWebhooks(a.Webhooks, replacer); err != nil {
+		return err
 	}
 	if remote := expand(a.GitArchive, ""); remote != "" {
 		if a.settings.API.GitArchive, err = gitarchive.New(remote, gateway.ScratchDir(a.dataDir)); err != nil {

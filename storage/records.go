@@ -8,7 +8,6 @@ import (
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
-	"github.com/boxgate/boxgate/internal/review"
 	"github.com/boxgate/boxgate/internal/secret"
 )
 
@@ -18,9 +17,6 @@ const (
 	activities = "activity/"
 	uptimeKey  = "uptime"
 	tokens     = "token/"
-	reviews    = "review/"
-	waiting    = "waiting/" // an index: the reviews without an outcome
-	reports    = "report/"
 	secrets    = "secrets/" // by team, sealed
 	answers    = "answers/" // by box: the approvals and refusals that last for its life
 )
@@ -68,30 +64,6 @@ func (s *Store) PutToken(t auth.Token) error { return s.write(changes{tokens + t
 
 // DeleteToken implements [auth.Store].
 func (s *Store) DeleteToken(id string) error { return s.write(changes{tokens + id: nil}) }
-
-// Review implements [review.Store].
-func (s *Store) Review(id string) (*review.Review, error) { return get[review.Review](s, reviews+id) }
-
-// Report implements [review.Store].
-func (s *Store) Report(id string) (*review.Report, error) { return get[review.Report](s, reports+id) }
-
-// WaitingReviews implements [review.Store].
-func (s *Store) WaitingReviews() ([]review.Review, error) { return list[review.Review](s, waiting) }
-
-// PutReviews implements [review.Store].
-func (s *Store) PutReviews(changed []review.Review, given ...review.Report) error {
-	c := changes{}
-	for _, r := range changed {
-		c[reviews+r.ID], c[waiting+r.ID] = r, r
-		if r.Outcome != "" {
-			c[waiting+r.ID] = nil
-		}
-	}
-	for _, r := range given {
-		c[reports+r.ID] = r
-	}
-	return s.write(c)
-}
 
 // Answers implements [guard.Store].
 func (s *Store) Answers() (map[string]map[string]guard.Answer, error) {

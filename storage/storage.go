@@ -36,7 +36,8 @@ type Store struct {
 
 // Open opens the store in dir, and makes it if there is none.
 func Open(dir string, log *slog.Logger) (*Store, error) {
-	if err := checkFormat(dir); err != nil {
+	format, err := readFormat(dir)
+	if err != nil {
 		return nil, err
 	}
 	db, err := badger.Open(badger.DefaultOptions(dir).
@@ -59,6 +60,9 @@ func Open(dir string, log *slog.Logger) (*Store, error) {
 		return nil, fmt.Errorf("opening the store in %s: %w", dir, err)
 	}
 	s := &Store{db: db, closed: make(chan struct{})}
+	if err := s.migrate(dir, format); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	s.collecting.Go(s.collect)
 	return s, nil
 }

@@ -78,8 +78,8 @@ func TestActivityOfManyBoxesFitsOneCall(t *testing.T) {
 
 func TestOnlyReviewsWithoutAnOutcomeWait(t *testing.T) {
 	s := reopened(t, func(s *storage.Store) {
-		check(t, s.PutReviews([]review.Review{{ID: "old"}}))
-		check(t, s.PutReviews([]review.Review{{ID: "new"}, {ID: "old", Outcome: review.Superseded}}))
+		check(t, s.PutReviews(review.Change{Reviews: []review.Review{{ID: "old"}}}))
+		check(t, s.PutReviews(review.Change{Reviews: []review.Review{{ID: "new"}, {ID: "old", Outcome: review.Superseded}}}))
 	})
 	waiting, err := s.WaitingReviews()
 	check(t, err)

@@ -35,6 +35,17 @@ var routes = map[string]struct {
 	"GET /v1/boxes/{id}/files":                      {nil, "agent human"},
 	"POST /v1/boxes/{id}/review":                    {JSON{"what": "x", "open": "web", "port": 1, "waitSec": 0}, "agent"},
 	"POST /v1/boxes/{id}/review/done":               {nil, "human"},
+	"GET /v1/boxes/{id}/reviews":                    {nil, "agent human"},
+	"POST /v1/boxes/{id}/scene":                     {JSON{"script": "1"}, "agent"},
+	"POST /v1/boxes/{id}/takeover/handback":         {JSON{}, "human"},
+	"POST /v1/boxes/{id}/takeover/request":          {JSON{"what": "x", "waitSec": 0}, "agent"},
+	"POST /v1/boxes/{id}/shot":                      {nil, "agent human"},
+	"POST /v1/boxes/{id}/input":                     {JSON{"steps": []JSON{{"action": "key", "key": "a"}}}, "agent"},
+	"GET /v1/boxes/{id}/device":                     {nil, "agent human"},
+	"POST /v1/boxes/{id}/device":                    {JSON{"name": "x"}, "agent"},
+	"DELETE /v1/boxes/{id}/device":                  {nil, "agent"},
+	"GET /v1/inbox":                                 {nil, "agent"},
+	"POST /v1/reports/{reportId}/read":              {nil, "agent"},
 	"GET /v1/reports/{reportId}":                    {nil, "agent human"},
 	"GET /v1/approvals":                             {nil, "agent human"},
 	"POST /v1/approvals/{approvalId}/approve":       {nil, "human"},
@@ -110,6 +121,8 @@ func TestEveryRouteChecksItsCaller(t *testing.T) {
 			path := strings.NewReplacer("{id}", b.ID, "{port}", "1", "{", "", "}", "").Replace(pattern)
 			if strings.HasPrefix(pattern, "/v1/boxes/") {
 				path += "?path=x&names=x&size=2&sha256=" + strings.Repeat("0", 64)
+			} else if pattern == "/v1/inbox" {
+				path += "?conversation=x"
 			}
 			g.Fetch(method, g.URL+path, route.body).WantError(401, "unauthenticated")
 			if strings.HasPrefix(pattern, "/v1/boxes/") {

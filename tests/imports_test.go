@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"caddy-module", "internal/cli"},
 	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/adapter", "internal/client"},
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
-	{"internal/box", "internal/review", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
+	{"internal/box", "internal/review", "internal/screen", "internal/webhook", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
 	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
 }

@@ -13,7 +13,7 @@ import (
 
 func frameOf(t *testing.T, page string) string {
 	t.Helper()
-	match := regexp.MustCompile(`<iframe src="([^"]+)"`).FindStringSubmatch(page)
+	match := regexp.MustCompile(`<iframe[^>]* src="([^"]+)"`).FindStringSubmatch(page)
 	if match == nil {
 		t.Fatalf("no frame in:\n%s", page)
 	}

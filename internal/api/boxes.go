@@ -6,8 +6,9 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/boxgate/boxgate/internal/review"
+
 	"github.com/boxgate/boxgate/internal/audit"
-	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/policies/abi"
@@ -16,8 +17,10 @@ import (
 // Box is a box's status with what waits for a person.
 type Box struct {
 	box.Status
-	Review    *Card     `json:"review"`
-	Approvals []Waiting `json:"approvals"`
+	Review          *Card            `json:"review"`
+	TakeoverRequest *Card            `json:"takeoverRequest" doc:"A step that the agent asks a person to do"`
+	LateReports     []review.Summary `json:"lateReports,omitempty" doc:"Reports that came when no call was waiting for them, and that no agent has fetched"`
+	Approvals       []Waiting        `json:"approvals"`
 }
 
 // Waiting is an approval in brief.
@@ -28,7 +31,7 @@ type Waiting struct {
 }
 
 func (c call) describe(b *box.Box) Box {
-	described := Box{b.Status(), c.card(b), []Waiting{}}
+	described := Box{b.Status(), c.card(c.Desk.Waiting(b)), c.card(c.Desk.WaitingTakeover(b)), c.Desk.Late(b), []Waiting{}}
 	for _, approval := range c.Guard.Waiting(b.Team(), b.ID()) {
 		described.Approvals = append(described.Approvals, Waiting{approval.ID, approval.Action, audit.Clip(approval.Input, 200)})
 	}
@@ -148,18 +151,4 @@ var setDeadline = operation[withBody[DeadlineRequest], Box]{
 		err := c.box.SetDeadline(in.Body.DeadlineSec)
 		return c.describe(c.box), err
 	},
-}
-
-var takeOver = operation[BoxRef, Box]{
-	name: "takeOver", summary: "Take a box over, or renew the hold",
-	method: http.MethodPost, path: "/v1/boxes/{id}/takeover",
-	roles: humans,
-	run:   onBox(func(c call) error { return c.box.TakeOver(c.who.ID, c.who.Name) }),
-}
-
-var handBack = operation[BoxRef, Box]{
-	name: "handBack", summary: "End your hold on a box; an admin ends everyone's",
-	method: http.MethodDelete, path: "/v1/boxes/{id}/takeover",
-	roles: humans,
-	run:   onBox(func(c call) error { return c.box.HandBack(c.who.ID, c.who.Role == auth.Admin) }),
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/auth"
+
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/dirsync"
@@ -95,19 +97,43 @@ var createLink = operation[withBody[LinkRequest], Link]{
 			return Link{}, err
 		}
 		content.Close()
-		life, query := cmp.Or(time.Duration(in.Body.ExpiresSec)*time.Second, linkLife), l.query()
-		query.Set("pass", c.Tokens.Pass(c.who, LinkPath+query.Encode(), life))
-		return Link{c.Settings().Origin + LinkPath + "?" + query.Encode(), l.kind != linkedFile, content.Size, time.Now().Add(life).UTC().Truncate(time.Second)}, nil
+		life := cmp.Or(time.Duration(in.Body.ExpiresSec)*time.Second, linkLife)
+		return Link{c.signLink(l.query(), life), l.kind != linkedFile, content.Size, time.Now().Add(life).UTC().Truncate(time.Second)}, nil
 	},
+}
+
+func (c call) signLink(query url.Values, life time.Duration) string {
+	query.Set("pass", c.Tokens.Pass(c.who, LinkPath+query.Encode(), life))
+	return c.Settings().Origin + LinkPath + "?" + query.Encode()
+}
+
+// honourLink returns who signed the link of a request, if they signed just that query.
+func (g *Gateway) honourLink(r *http.Request, query url.Values) (auth.Identity, error) {
+	who, ok := g.Tokens.Honour(r.URL.Query().Get("pass"), LinkPath+query.Encode())
+	if !ok {
+		return who, problem.NotFound.New("Check that the whole link was copied, or ask for a new one.", "this link is wrong, or has expired")
+	}
+	return who, nil
+}
+
+func (g *Gateway) serveLink(w http.ResponseWriter, r *http.Request) error {
+	if r.URL.Query().Has("review") {
+		return g.sendAttachment(w, r)
+	}
+	download, err := g.followLink(r)
+	if err == nil {
+		SendDownload(w, download)
+	}
+	return err
 }
 
 // followLink opens what a signed link leads to, as whoever made it.
 func (g *Gateway) followLink(r *http.Request) (_ *box.Download, err error) {
 	query := r.URL.Query()
 	l := linked{query.Get("box"), query.Get("path"), query.Get("kind"), query.Get("judged")}
-	who, ok := g.Tokens.Honour(query.Get("pass"), LinkPath+l.query().Encode())
-	if !ok {
-		return nil, problem.NotFound.New("Check that the whole link was copied, or ask for a new one.", "this link is wrong, or has expired")
+	who, err := g.honourLink(r, l.query())
+	if err != nil {
+		return nil, err
 	}
 	c := call{Gateway: g, who: who}
 	if c.box, err = g.Fleet.Find(who.Team, l.box); err != nil {

@@ -136,7 +136,7 @@ type entry interface {
 // operations returns the whole API.
 var operations = sync.OnceValue(func() []entry {
 	return []entry{
-		about, createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, setDeadline, takeOver, handBack, boxHealth,
+		about, createBox, listBoxes, getBox, stopBox, freezeBox, wakeBox, setDeadline, boxHealth,
 		declareService, rotateKey, removeService, listPorts, awaitPort,
 		execCommand, listProcesses, getResult, readLog, downloadOutput, followOutput, feedProcess, resizeTerminal, stopProcess,
 		readFile, writeFile, editFile, listFiles, globFiles, grepFiles, statFile, makeDir, moveFile, removeFile, watchFiles, batch(),
@@ -144,7 +144,8 @@ var operations = sync.OnceValue(func() []entry {
 		syncUnpack, syncPack, syncDigests, syncEntries, syncInspect, syncAmend,
 		listSecrets, setSecret, importSecrets, deleteSecret, giveSecrets,
 		listMCPServers, addMCPServers, removeMCPServers, listMCPTools, callMCPTool, runMcporter,
-		requestReview, finishReview, getReport,
+		requestReview, finishReview, listReviews, evaluateScene, getReport, markRead, readInbox,
+		takeOver, handBack, handBackWith, requestTakeover, takeShot, workScreen, getDevice, attachDevice, detachDevice,
 		listApprovals, approve, refuse, readAudit, listPolicies,
 		issueToken, listTokens, revokeToken,
 	}

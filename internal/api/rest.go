@@ -84,13 +84,7 @@ func NewREST(g *Gateway, mcp Handler) http.Handler {
 	r.mux.Handle(mcpPath, mcp)
 	r.mux.Handle("/v1/boxes/{id}"+mcpPath, mcp)
 	r.mux.Handle(toolPattern, Handler(r.serveTool))
-	r.mux.Handle("GET "+LinkPath, Handler(func(w http.ResponseWriter, req *http.Request) error {
-		download, err := r.followLink(req)
-		if err == nil {
-			SendDownload(w, download)
-		}
-		return err
-	}))
+	r.mux.Handle("GET "+LinkPath, Handler(r.serveLink))
 	return r
 }
 
@@ -154,14 +148,15 @@ func (r *rest) serve(w http.ResponseWriter, req *http.Request, pattern string) (
 	if needsToken(req.URL.Path) {
 		who, err = r.Tokens.Authenticate(auth.Bearer(req.Header.Get("Authorization")))
 	}
-	if err := cmp.Or(err, problem.CheckNotEarly(req)); err != nil {
+	waiter, headerErr := waiterOf(req.Header)
+	if err := cmp.Or(err, headerErr, problem.CheckNotEarly(req)); err != nil {
 		return err
 	}
 	if pattern == "" {
 		return r.noRoute(req)
 	}
 
-	req = req.WithContext(context.WithValue(req.Context(), callerKey{}, who))
+	req = req.WithContext(context.WithValue(waiter.Into(req.Context()), callerKey{}, who))
 	// huma closes a body that is too long. Behind Caddy's wrapper the server would
 	// not notice, and would read the rest as the connection's next request.
 	req.Body = io.NopCloser(req.Body)

@@ -1,9 +1,12 @@
 package api
 
 import (
-	"cmp"
 	"context"
+	"fmt"
 	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
 	"time"
 
 	"github.com/boxgate/boxgate/internal/box"
@@ -11,57 +14,75 @@ import (
 	"github.com/boxgate/boxgate/internal/review"
 )
 
-// A Card is a review that waits for a person.
-type Card struct {
-	ID        string    `json:"id"`
-	What      string    `json:"what"`
-	URL       string    `json:"url" doc:"The share link"`
-	ShotURL   *string   `json:"shotUrl" doc:"Null for a card without a picture"`
-	CreatedAt time.Time `json:"createdAt"`
-	_         struct{}  `nullable:"true"`
+// Links are known as soon as a card is.
+type Links struct {
+	ReviewID   string `json:"reviewId"`
+	ShareURL   string `json:"shareUrl" doc:"The link to give to a person"`
+	ProductURL string `json:"productUrl" doc:"The product alone, without the means to answer; for a screen, the review's page"`
 }
 
-func (c call) card(b *box.Box) *Card {
-	waiting := c.Desk.Waiting(b)
-	if waiting == nil {
-		return nil
-	}
-	return &Card{ID: waiting.ID, What: waiting.What, URL: c.Desk.ShareURL(waiting), CreatedAt: waiting.CreatedAt}
-}
+func (c call) links(r *review.Review) Links { return Links{r.ID, c.Desk.URL(r), c.Desk.ProductURL(r)} }
 
 // A Round is how far a review has got.
 type Round struct {
-	ReviewID   string           `json:"reviewId"`
-	Outcome    review.Outcome   `json:"outcome" enum:"report,done,superseded,cancelled,timed_out"`
-	ShareURL   string           `json:"shareUrl" doc:"The link to give to a person"`
-	ProductURL string           `json:"productUrl" doc:"The product alone, without the means to answer"`
-	ReportID   string           `json:"reportId,omitempty"`
-	FromHuman  []review.Message `json:"fromHuman,omitempty"`
+	Links
+	Outcome     review.Outcome   `json:"outcome" enum:"report,done,superseded,cancelled,timed_out,wait_cancelled"`
+	ReportID    string           `json:"reportId,omitempty" doc:"The latest"`
+	FromHuman   []review.Message `json:"fromHuman,omitempty"`
+	LateReports []review.Summary `json:"lateReports,omitempty" doc:"Unfetched reports to the box's earlier cards"`
+	StopsAt     *time.Time       `json:"stopsAt" doc:"When the box stops, and a waiting card ends, if nobody uses it"`
+	Hint        string           `json:"hint"`
 }
 
-func (c call) await(ctx context.Context, r *review.Review, waitSec *int) (Round, error) {
-	r, err := c.Desk.Wait(ctx, r, waitSec)
+var outcomeHints = map[review.Outcome]string{
+	review.Reported:      "Read all of fromHuman, with its files, and go on from there.",
+	review.Done:          "The person has finished, and has sent nothing. That is not an approval.",
+	review.HandedBack:    "Read the message, and look at the screen before you go on.",
+	review.Superseded:    "A newer card has replaced this one.",
+	review.Cancelled:     "The box has stopped. Restore it, and make a new card.",
+	review.TimedOut:      "There is no answer yet, and the card stays. Give the person its link, and call again with its id to go on waiting.",
+	review.WaitCancelled: "The card stays. Call again with its id to go on waiting.",
+}
+
+func (c call) round(ctx context.Context, r *review.Review, until time.Time) (Round, error) {
+	r, outcome, err := c.await(ctx, r, until, c.links(r))
 	if err != nil {
 		return Round{}, err
 	}
-	round := Round{
-		ReviewID: r.ID, Outcome: cmp.Or(r.Outcome, review.TimedOut),
-		ShareURL: c.Desk.ShareURL(r), ProductURL: r.ProductURL, ReportID: r.ReportID,
+	round := Round{Links: c.links(r), Outcome: outcome, ReportID: r.ReportID, StopsAt: c.box.Status().StopsAt}
+	if r.ReportID != "" { // it may have come after any ending
+		round.Outcome = review.Reported
+		round.FromHuman, err = c.deliver(r.ID, r.ReportID, false)
 	}
-	if r.ReportID != "" {
-		report, err := c.Desk.Report(r.Team, r.ReportID)
-		if err != nil {
-			return Round{}, err
-		}
-		round.FromHuman = report.FromHuman
-	}
-	return round, nil
+	round.LateReports = c.Desk.Late(c.box)
+	round.Hint = hintFor(round.Outcome, round.ShareURL, round.StopsAt, round.LateReports)
+	return round, err
 }
 
-type reviewInput struct {
-	BoxRef
-	Body review.Request
+func hintFor(outcome review.Outcome, link string, stopsAt *time.Time, late []review.Summary) string {
+	hint := outcomeHints[outcome]
+	if len(late) > 0 {
+		hint = "A person has sent more about an earlier card: read each of lateReports by its reportId first. " + hint
+	}
+	if outcome != review.TimedOut && outcome != review.WaitCancelled {
+		return hint
+	}
+	if stopsAt != nil {
+		hint += fmt.Sprintf(" Unless the box is used, it stops at %s, and the card with it.", stopsAt.Format(time.RFC3339))
+	}
+	if onLoopback(link) {
+		hint += " The link is on loopback: it opens on the gateway's own machine only, and not on a phone."
+	}
+	return hint
 }
+
+func onLoopback(link string) bool {
+	u, _ := url.Parse(link) // the gateway made it
+	addr, _ := netip.ParseAddr(u.Hostname())
+	return addr.IsLoopback() || strings.HasSuffix("."+u.Hostname(), ".localhost")
+}
+
+type reviewInput = withBody[review.Request]
 
 var requestReview = operation[reviewInput, Round]{
 	name: "review", summary: "Hand a build to a person, and wait for the answer",
@@ -81,43 +102,74 @@ var requestReview = operation[reviewInput, Round]{
 	},
 	run: func(ctx context.Context, c call, in *reviewInput) (_ Round, err error) {
 		var r *review.Review
+		until := WaiterIn(ctx).deadline(in.Body.Wait)
 		if in.Body.ReviewID == "" {
-			r, err = c.Desk.Open(ctx, c.box, in.Body)
+			r, err = c.handOver(ctx, in.Body)
 		} else {
-			r, err = c.Desk.Find(c.box, in.Body.ReviewID)
+			r, err = c.Desk.Find(c.box, in.Body.ReviewID, false)
 		}
 		if err != nil {
 			return Round{}, err
 		}
-		return c.await(ctx, r, in.Body.WaitSec)
+		return c.round(ctx, r, until)
 	},
+}
+
+// handOver makes a card, with a picture of what it opens.
+func (c call) handOver(ctx context.Context, req review.Request) (*review.Review, error) {
+	card := review.Review{What: req.What, Open: req.Open, Port: req.Port, Conversation: WaiterIn(ctx).Conversation}
+	if req.Open == review.Screen {
+		picture, err := c.usableScreen(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return c.Desk.Post(c.box, card, picture)
+	}
+	service, err := c.box.Declare(ctx, box.Declaration{Port: req.Port})
+	if err != nil {
+		return nil, err
+	}
+	card.ProductURL = service.URL
+	return c.Desk.Post(c.box, card, c.pictureOfPort(ctx, req.Port))
 }
 
 var finishReview = operation[BoxRef, Round]{
 	name: "finishReview", summary: "End the waiting review, with nothing to report",
 	method: http.MethodPost, path: "/v1/boxes/{id}/review/done",
 	roles: humans,
-	run: func(ctx context.Context, c call, in *BoxRef) (Round, error) {
-		waiting := c.Desk.Waiting(c.box)
-		if waiting == nil {
-			return Round{}, problem.NotFound.New("It may have been answered already.", "box %s has no waiting review", in.ID)
+	run: func(ctx context.Context, c call, _ *BoxRef) (Round, error) {
+		waiting, err := c.waitingReview()
+		if err == nil {
+			err = c.Desk.Finish(waiting)
 		}
-		if err := c.Desk.Finish(waiting); err != nil {
+		if err != nil {
 			return Round{}, err
 		}
-		return c.await(ctx, waiting, nil)
+		return c.round(ctx, waiting, time.Now())
 	},
 }
 
-type reportInput struct {
-	ReportID string `path:"reportId" maxLength:"64"`
+func (c call) waitingReview() (*review.Review, error) {
+	if waiting := c.Desk.Waiting(c.box); waiting != nil {
+		return waiting, nil
+	}
+	return nil, problem.NotFound.New("It may have been answered already.", "box %s has no waiting review", c.box.ID())
 }
 
-var getReport = operation[reportInput, *review.Report]{
-	name: "getReport", summary: "Read a report again",
-	method: http.MethodGet, path: "/v1/reports/{reportId}",
-	roles: everyone,
-	run: func(_ context.Context, c call, in *reportInput) (*review.Report, error) {
-		return c.Desk.Report(c.who.Team, in.ReportID)
+// A SceneRequest is a script for the page that a person has open.
+type SceneRequest struct {
+	Script string `json:"script" minLength:"1" maxLength:"65536" doc:"JavaScript. The value of its last expression is returned, once any promise has settled"`
+}
+
+var evaluateScene = operation[withBody[SceneRequest], review.Scene]{
+	name: "scene", summary: "Evaluate JavaScript in the page that a person has open in the review",
+	method: http.MethodPost, path: "/v1/boxes/{id}/scene",
+	roles: agents,
+	run: func(ctx context.Context, c call, in *withBody[SceneRequest]) (review.Scene, error) {
+		page, err := c.Desk.FrontPage(c.box)
+		if err != nil {
+			return review.Scene{}, err
+		}
+		return page.Evaluate(ctx, in.Body.Script)
 	},
 }

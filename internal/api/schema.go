@@ -58,6 +58,8 @@ var schemaNames = map[reflect.Type]string{
 	reflect.TypeFor[dirsync.Entry]():  "SyncEntry",
 	reflect.TypeFor[files.Info]():     "FileInfo",
 	reflect.TypeFor[files.Event]():    "FileEvent",
+	reflect.TypeFor[review.Summary](): "ReportSummary",
+	reflect.TypeFor[review.Line]():    "TranscriptLine",
 	reflect.TypeFor[review.Request](): "ReviewRequest",
 }
 

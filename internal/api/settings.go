@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 
+	"github.com/boxgate/boxgate/internal/box"
+
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/gitarchive"
 	"github.com/boxgate/boxgate/internal/version"
@@ -13,7 +15,8 @@ import (
 type Settings struct {
 	Origin     string             // where clients reach the API
 	GitArchive *gitarchive.Remote // nil unless the operator has one
-	E2BPorts   []int              // open in every sandbox that the E2B SDK creates
+	Devices    []box.Device
+	E2BPorts   []int // open in every sandbox that the E2B SDK creates
 }
 
 // Configure applies settings.

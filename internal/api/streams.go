@@ -54,15 +54,20 @@ func (r *rest) stream(w http.ResponseWriter, who auth.Identity, result any) {
 // SendDownload answers a request with a download, and closes it.
 func SendDownload(w http.ResponseWriter, download *box.Download) {
 	defer download.Close()
-	// A box's file must never run as a page of the gateway.
-	w.Header().Set("Content-Type", binaryType)
-	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": cmp.Or(download.Name, "download")}))
+	offerAs(w.Header(), cmp.Or(download.Name, "download"), binaryType)
 	if download.Size >= 0 {
 		w.Header().Set("Content-Length", strconv.FormatInt(download.Size, 10))
 	}
 	if n, err := io.Copy(w, download); err != nil || n < download.Size {
 		panic(http.ErrAbortHandler) // a file that was cut off must not look whole
 	}
+}
+
+// offerAs has a browser save a file, which must never run as a page of the gateway.
+func offerAs(h http.Header, name, kind string) {
+	h.Set("Content-Type", kind)
+	h.Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
+	h.Set("Content-Security-Policy", "sandbox")
 }
 
 // sendFeed writes a line for each item, and one for an error if that is how the feed ends.

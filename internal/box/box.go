@@ -35,6 +35,7 @@ type Record struct {
 	Declared   map[string]int       `json:"declared,omitempty"` // the port of each web service at the start
 	Services   []Service            `json:"services,omitempty"`
 	MCPServers map[string]MCPServer `json:"mcpServers,omitempty"`
+	Device     attachedDevice       `json:"device,omitzero"`
 	E2BKey     string               `json:"e2bKey,omitempty"`
 	E2BEnded   []int                `json:"e2bEnded,omitempty"` // the ports whose E2B hosts have ended
 	Deadline   *Deadline            `json:"deadline,omitempty"`
@@ -64,9 +65,9 @@ type Box struct {
 	record atomic.Pointer[Record]
 	saving sync.Mutex // orders changes to record; held across the disk write, so a wake never takes it
 
-	routing sync.Mutex        // guards routes and frame
-	routes  map[string]*Route // by label
-	frame   frame
+	routing sync.Mutex           // guards routes
+	routes  map[string]*Route    // by label
+	card    atomic.Pointer[Card] // of the waiting review; never nil
 
 	live      atomic.Pointer[link] // set while the box is awake, and only under power
 	condition atomic.Pointer[condition]
@@ -106,6 +107,9 @@ func (b *Box) State() State {
 	}
 	return b.condition.Load().state
 }
+
+// Closing returns a channel that is closed when the gateway lets go of the box.
+func (b *Box) Closing() <-chan struct{} { return b.fleet.Closing() }
 
 // Changed returns a channel that is closed when the box is next frozen, woken or stopped.
 func (b *Box) Changed() <-chan struct{} { return b.condition.Load().over }

@@ -106,6 +106,9 @@ func (f closerFunc) Close() error {
 	return nil
 }
 
+// InstallHint is for a program that a box lacks.
+const InstallHint = "Ask the operator to install that package where the box runs. All else works without it."
+
 const renewHint = "Stop the box and restore it, which gives it this version's daemon."
 
 var errOldDaemon = problem.Conflict.New(renewHint, "the box was started by an older gateway, and cannot do this")
@@ -140,6 +143,8 @@ func (b *Box) Explain(err error) error {
 		code, hint = problem.NotListening, "Start the server in the box, and check its port."
 	case wire.Failing:
 		code, hint = problem.ServiceFailing, "Read its output: the name in this error is its execId."
+	case wire.Missing:
+		code, hint = problem.NotInstalled, InstallHint
 	case wire.Exhausted:
 		code, hint = problem.BoxBusy, "Wait for its processes to end, free some space, or start a new box."
 	case wire.Unsupported:

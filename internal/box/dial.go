@@ -34,6 +34,17 @@ func (b *Box) startLeft(port int) time.Duration {
 
 // Dial connects to a port on the box's loopback. It does not wake the box.
 func (b *Box) Dial(ctx context.Context, port int, patience time.Duration) (net.Conn, error) {
+	l, err := b.liveLink()
+	if err != nil {
+		return nil, err
+	}
+	if conn := l.connectSpare(port); conn != nil {
+		return conn, nil
+	}
+	return b.connectBy(ctx, l, wire.Dial, wire.DialRequest{Port: port, Patience: patience})
+}
+
+func (b *Box) liveLink() (*link, error) {
 	l := b.live.Load()
 	if l.lost() {
 		// A freeze that is about to be called off clears the link for a moment.
@@ -44,11 +55,13 @@ func (b *Box) Dial(ctx context.Context, port int, patience time.Duration) (net.C
 	if l.lost() {
 		return nil, ErrAsleep
 	}
-	if conn := l.connectSpare(port); conn != nil {
-		return conn, nil
-	}
-	ctx, cancel := l.bound(ctx, patience+callTimeout)
+	return l, nil
+}
+
+func (b *Box) connectBy(ctx context.Context, l *link, dial wire.Op[wire.DialRequest, wire.None], req wire.DialRequest) (net.Conn, error) {
+	ctx, cancel := l.bound(ctx, req.Patience+callTimeout)
 	defer cancel()
-	conn, err := wire.Connect(ctx, l.session, wire.DialRequest{Port: port, Patience: patience, Pass: l.can(wire.CanPassSockets)})
+	req.Pass = l.can(wire.CanPassSockets)
+	conn, err := wire.Connect(ctx, l.session, dial, req)
 	return conn, b.Explain(err)
 }

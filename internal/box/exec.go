@@ -41,6 +41,8 @@ type Command struct {
 
 	// Clearance is what the policies' check of the text tells their check of its spawns.
 	Clearance string `json:"-"`
+	// Looks says that it changes nothing, so that a takeover does not hold it back.
+	Looks bool `json:"-"`
 	// ID, if set, is its id, and it takes the place of an earlier command with that.
 	ID string `json:"-"`
 }
@@ -121,7 +123,7 @@ func (b *Box) Exec(ctx context.Context, c Command) (Result, error) {
 		return Result{}, err
 	}
 	defer lease.End()
-	if err := b.CheckNotTakenOver(); err != nil { // the policies and the wake have taken time
+	if err := b.CheckNotTakenOver(); err != nil && !c.Looks { // the policies and the wake have taken time
 		return Result{}, err
 	}
 	cmd, err := b.command(lease.link, c)

@@ -85,6 +85,7 @@ func Load(store Store, settings Settings, log *slog.Logger) (*Fleet, error) {
 func (f *Fleet) add(record Record, state State) *Box {
 	b := &Box{fleet: f, log: f.log.With("box", record.ID), greeted: make(chan *link, 1)}
 	b.record.Store(&record)
+	b.card.Store(&Card{})
 	b.setCondition(condition{state: state})
 	b.touch()
 	b.publishRoutes()

@@ -80,9 +80,11 @@ func (b *Box) RouteNamed(name string) *Route {
 	return nil
 }
 
-type frame struct {
-	key  string
-	port int
+// A Card is what a box must know of its waiting review.
+type Card struct {
+	ID       string
+	FrameKey string
+	Port     int // zero if it shows the screen
 }
 
 func (r *Record) serviceLabel(s Service) string { return s.Name + "-" + r.ID + "-" + s.Key }
@@ -93,20 +95,14 @@ func (r *Record) frameLabel(key string, s Service) string {
 	return r.ID + "-frame-" + ident.Derive(key+s.Key)
 }
 
-// OpenFrame gives a port a further host for a review page to frame, in place of any earlier one.
-func (b *Box) OpenFrame(key string, port int) { b.setFrame(frame{key, port}) }
-
-// CloseFrame revokes the host that OpenFrame made.
-func (b *Box) CloseFrame() { b.setFrame(frame{}) }
-
-func (b *Box) setFrame(f frame) {
-	b.routing.Lock()
-	b.frame = f
-	b.routing.Unlock()
+// SetCard gives a card's port a further host for the review page to frame. The host
+// and the holds of any earlier card end, and the zero Card ends just those.
+func (b *Box) SetCard(card Card) {
+	b.card.Store(&card)
 	b.publishRoutes()
 }
 
-// FrameURL returns the URL of the frame that OpenFrame made with the same arguments.
+// FrameURL returns the URL of the frame of a card with that key and port.
 func (b *Box) FrameURL(key string, port int) string {
 	record := b.record.Load()
 	service, _ := record.serviceOn(port)
@@ -146,8 +142,9 @@ func (b *Box) publishRoutes() {
 		}
 	}
 	// A frame shows no more than the port's own URL does.
-	if s, _ := record.serviceOn(b.frame.port); s.Web() {
-		want[record.frameLabel(b.frame.key, s)] = target(FrameRoute, s)
+	card := b.card.Load()
+	if s, _ := record.serviceOn(card.Port); s.Web() {
+		want[record.frameLabel(card.FrameKey, s)] = target(FrameRoute, s)
 	}
 	b.replaceRoutes(want)
 }

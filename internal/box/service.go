@@ -101,6 +101,9 @@ func (r *Record) declare(d Declaration) (Service, error) {
 	if d.Port == wire.ProxyPort {
 		return Service{}, problem.Invalid.New("Choose another port.", "port: %d is the box's proxy, its way out to the network", d.Port)
 	}
+	if d.Port == r.Device.port() {
+		return Service{}, problem.CannotExposePort.New(`Hand its screen over with a review that has "open": "box".`, "port %d is the VNC server of device %s, which never gets a URL", d.Port, r.Device.Name)
+	}
 	onDemand := "web-" + strconv.Itoa(d.Port)
 	if existing, ok := r.serviceOn(d.Port); ok {
 		d.Name = cmp.Or(d.Name, existing.Name)

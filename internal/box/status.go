@@ -21,6 +21,7 @@ type Status struct {
 	Holds           []HoldStatus      `json:"holds,omitempty" doc:"Who has taken it over"`
 	SceneURL        string            `json:"sceneUrl" doc:"Opens the box's first web service"`
 	Services        []ServiceStatus   `json:"services"`
+	Device          string            `json:"device,omitempty" doc:"The one whose screen is shown"`
 	Ports           []int             `json:"ports" doc:"The TCP ports that are listening in the box"`
 	Expose          Expose            `json:"expose"`
 	Limits          Limits            `json:"limits" doc:"Only those that are in force"`
@@ -75,6 +76,7 @@ func (b *Box) Status() Status {
 		Services:   []ServiceStatus{},
 		Ports:      []int{},
 		Expose:     record.Expose,
+		Device:     record.Device.Name,
 		SpawnCheck: b.ChecksSpawns(),
 		CreatedAt:  record.CreatedAt.UTC(),
 		LastUsedAt: time.Unix(0, b.lastUsedAt.Load()).UTC(),

@@ -10,6 +10,8 @@ import (
 const (
 	// holdLease is how long a hold outlasts its holder's last sign of life.
 	holdLease = 30 * time.Minute
+	// cardLease is how long the hold of an open card outlasts its connection.
+	cardLease = 30 * time.Second
 	// renewEvery spares the disk a write for each sign of life.
 	renewEvery = 10 * time.Second
 	lockRetry  = 10 * time.Second
@@ -17,16 +19,17 @@ const (
 
 // A Hold is one person's claim on a box. A box with any is taken over.
 type Hold struct {
-	Holder string        `json:"holder"` // a token's id
+	Holder string        `json:"holder"` // a token's id, or a card's
+	ByCard bool          `json:"byCard,omitempty"`
 	Name   string        `json:"name"`
 	Since  time.Time     `json:"since"`
 	Until  time.Duration `json:"until"` // uptime
 }
 
-// holds returns those whose lease has not run out.
+// holds returns those whose lease has not run out. That of a card ends with the card, which so needs no write.
 func (b *Box) holds() (current []Hold) {
 	for _, hold := range b.record.Load().Holds {
-		if hold.Until > b.fleet.clock.now() {
+		if hold.Until > b.fleet.clock.now() && (!hold.ByCard || hold.Holder == b.card.Load().ID) {
 			current = append(current, hold)
 		}
 	}
@@ -50,19 +53,29 @@ func (b *Box) CheckNotTakenOver() error {
 	return err
 }
 
+// HeldBy reports whether holder has a hold on the box.
+func (b *Box) HeldBy(holder string) bool { return indexOfHold(b.holds(), holder) >= 0 }
+
 // TakeOver wakes the box and gives holder a hold on it.
-func (b *Box) TakeOver(holder, name string) error {
+func (b *Box) TakeOver(holder, name string) error { return b.hold(Hold{Holder: holder, Name: name}) }
+
+// HoldForCard takes or renews the short hold of those who have a card's screen open.
+func (b *Box) HoldForCard(id, name string) error {
+	return b.hold(Hold{Holder: id, Name: name, ByCard: true})
+}
+
+func (b *Box) hold(h Hold) error {
 	lease, err := b.Use(ForOperation)
 	if err != nil {
 		return err
 	}
 	defer lease.End()
 	return b.edit(func(r *Record) error {
-		r.Holds = b.holds()
-		if indexOfHold(r.Holds, holder) < 0 {
-			r.Holds = append(r.Holds, Hold{Holder: holder, Name: name, Since: time.Now()})
+		r.Holds, h.Since = b.holds(), time.Now()
+		if indexOfHold(r.Holds, h.Holder) < 0 {
+			r.Holds = append(r.Holds, h)
 		}
-		b.extend(r, holder)
+		b.extend(r, h.Holder)
 		return nil
 	})
 }
@@ -83,7 +96,11 @@ func (b *Box) SignOfLife(holder string) error {
 
 func (b *Box) extend(r *Record, holder string) {
 	if i := indexOfHold(r.Holds, holder); i >= 0 {
-		r.Holds[i].Until = b.fleet.clock.now() + holdLease
+		lease := holdLease
+		if r.Holds[i].ByCard {
+			lease = cardLease
+		}
+		r.Holds[i].Until = b.fleet.clock.now() + lease
 	}
 }
 

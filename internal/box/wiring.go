@@ -14,7 +14,7 @@ import (
 // Preview returns the service as it is and as d would leave it, and changes nothing.
 func (b *Box) Preview(d Declaration) (before, after Service, err error) {
 	record := b.record.Load()
-	scratch := Record{Services: slices.Clone(record.Services)}
+	scratch := Record{Services: slices.Clone(record.Services), Device: record.Device}
 	after, err = scratch.declare(d)
 	if i := record.indexOfService(after.Name); i >= 0 {
 		before = record.Services[i]
@@ -116,10 +116,10 @@ func (b *Box) supervise(ctx context.Context, l *link) error {
 	defer b.supervising.Unlock()
 	record := b.record.Load()
 	secrets, _ := b.fleet.Vault.Values(record.Team, record.Secrets) // a deleted one is simply gone
-	if l.told != nil && slices.Equal(l.told.Services, record.Services) && maps.Equal(l.toldSecrets, secrets) {
+	if l.told != nil && slices.Equal(l.told.Services, record.Services) && l.told.Device == record.Device && maps.Equal(l.toldSecrets, secrets) {
 		return nil
 	}
-	want := wire.Supervised{Env: b.environment(nil), Secrets: secrets, Services: record.commands(), Clearances: map[string]string{}}
+	want := wire.Supervised{Env: b.environment(nil), Secrets: secrets, Services: record.commands(), Clearances: map[string]string{deviceExecID: record.Device.Clearance}}
 	for _, s := range record.Services {
 		want.Clearances[s.execID()] = s.Clearance
 	}
@@ -135,6 +135,9 @@ func (b *Box) supervise(ctx context.Context, l *link) error {
 
 func (r *Record) commands() map[string]wire.Service {
 	commands := map[string]wire.Service{}
+	if r.Device.Start != "" {
+		commands[deviceExecID] = wire.Service{Script: r.Device.Start, Port: r.Device.port()}
+	}
 	for _, s := range r.Services {
 		if s.Cmd != "" {
 			commands[s.execID()] = wire.Service{Script: s.Cmd, Dir: s.Cwd, Port: s.Port}

@@ -5,6 +5,7 @@ package boxd
 import (
 	"context"
 	"fmt"
+	"os"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -29,6 +30,7 @@ type Config struct {
 	Env          []string // what every command's environment starts from
 	Capabilities []wire.Capability
 	Host         Host
+	Desktop      bool // it has a /tmp of its own, in which to keep a display
 }
 
 // A Daemon serves one box.
@@ -37,6 +39,7 @@ type Daemon struct {
 	processes *processTable
 	services  *supervisor
 	lineages  lineages
+	desktop   desktop
 	masks     atomic.Pointer[mask.Set] // every secret that the box has been given
 	mux       wire.Mux
 	session   atomic.Pointer[wire.Session] // nil while the gateway is away
@@ -46,6 +49,11 @@ type Daemon struct {
 func New(cfg Config) *Daemon {
 	d := &Daemon{Config: cfg, processes: newProcessTable(), lineages: lineages{numbers: map[string]Tag{}}, mux: wire.Mux{}}
 	d.services = &supervisor{start: d.launchService, forget: d.processes.forget, running: map[string]*service{}}
+	if cfg.Desktop {
+		d.desktop.launch = func(door *os.File) (*process, error) {
+			return d.launch(desktopID, wire.Command{Script: desktopScript, Dir: "/"}, door)
+		}
+	}
 	d.handleProcesses()
 	d.handleFiles()
 	d.handleSync()
@@ -55,6 +63,7 @@ func New(cfg Config) *Daemon {
 		return wire.None{}, nil
 	})
 	wire.Dial.Handle(d.mux, d.dialPort)
+	wire.DialScreen.Handle(d.mux, d.dialScreen)
 	wire.Socket.Handle(d.mux, passSocket)
 	wire.Listening.Handle(d.mux, func(*wire.Stream, wire.None) ([]int, error) { return cfg.Host.Listening() })
 	wire.JobTime.Handle(d.mux, func(*wire.Stream, wire.None) (time.Duration, error) { return cfg.Host.CPUTime(d.services.pids()) })

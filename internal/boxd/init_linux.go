@@ -56,6 +56,7 @@ func Init(self []string) error {
 		}),
 		Capabilities: []wire.Capability{wire.CanExposePorts, wire.CanPassSockets, wire.CanSuspend, wire.CanUseTools},
 		Host:         host,
+		Desktop:      true,
 	})
 	if os.Getenv(EnvSpawnFilter) != "" {
 		daemon.Capabilities = append(daemon.Capabilities, wire.CanCheckSpawns)

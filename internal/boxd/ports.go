@@ -27,13 +27,7 @@ func (d *Daemon) dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None,
 	var abandoned <-chan struct{}
 	for pause := firstKnock; ; pause = min(2*pause, lastKnock) {
 		if conn := connect(uint16(req.Port)); conn != nil {
-			stream.Then(func() error {
-				defer conn.Close()
-				if req.Pass {
-					return stream.SendFile(conn)
-				}
-				return relay(stream, conn)
-			})
+			handOver(stream, conn, req.Pass)
 			return wire.None{}, nil
 		}
 		waited := time.Since(began)
@@ -52,6 +46,23 @@ func (d *Daemon) dialPort(stream *wire.Stream, req wire.DialRequest) (wire.None,
 			return wire.None{}, wire.Refused.Errorf("the caller has left")
 		}
 	}
+}
+
+// A socket is a connection that can be passed to another process.
+type socket interface {
+	net.Conn
+	syscall.Conn
+}
+
+// handOver gives the gateway a connection once the reply has been sent.
+func handOver(stream *wire.Stream, conn socket, pass bool) {
+	stream.Then(func() error {
+		defer conn.Close()
+		if pass {
+			return stream.SendFile(conn)
+		}
+		return relay(stream, conn)
+	})
 }
 
 func connect(port uint16) *net.TCPConn {
@@ -82,7 +93,7 @@ func passSocket(stream *wire.Stream, _ wire.None) (wire.None, error) {
 }
 
 // relay copies both ways until the app has no more to say, or the gateway has gone.
-func relay(gateway net.Conn, app *net.TCPConn) error {
+func relay(gateway, app net.Conn) error {
 	go func() {
 		_, _ = io.Copy(app, gateway)
 		app.Close()

@@ -43,7 +43,7 @@ func (d *Daemon) start(_ *wire.Stream, cmd wire.Command) (wire.Process, error) {
 	if earlier, err := d.processes.find(cmd.ID); err == nil {
 		earlier.signalTree(syscall.SIGKILL)
 	}
-	p, err := d.launch(cmp.Or(cmd.ID, d.processes.nextID()), cmd)
+	p, err := d.launch(cmp.Or(cmd.ID, d.processes.nextID()), cmd, nil)
 	if err != nil {
 		return wire.Process{}, err
 	}
@@ -63,7 +63,8 @@ func (d *Daemon) newProcess(id string, cmd wire.Command) *process {
 	}}
 }
 
-func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
+// launch starts a command. door is for the desktop alone, which gets it as its input.
+func (d *Daemon) launch(id string, cmd wire.Command, door *os.File) (*process, error) {
 	p := d.newProcess(id, cmd)
 	if info, err := os.Stat(p.about.Dir); err != nil || !info.IsDir() {
 		return nil, wire.Invalid.Errorf("cwd: %s is not a directory in the box", p.about.Dir)
@@ -74,9 +75,16 @@ func (d *Daemon) launch(id string, cmd wire.Command) (*process, error) {
 
 	var exited <-chan syscall.WaitStatus
 	theirs, err := p.connect(cmd)
+	env := d.Env
+	if door != nil {
+		theirs[0].Close()
+		theirs[0] = door
+	} else if d.desktop.offer() {
+		env = overlay(env, map[string]string{"DISPLAY": display})
+	}
 	if err == nil {
 		p.pid, exited, err = d.Host.Spawn(Program{
-			Path: shell, Args: shellArgs(cmd), Env: overlay(overlay(d.Env, cmd.Env), cmd.Secrets), Dir: p.about.Dir, Tag: p.tag, Terminal: p.terminal,
+			Path: shell, Args: shellArgs(cmd), Env: overlay(overlay(env, cmd.Env), cmd.Secrets), Dir: p.about.Dir, Tag: p.tag, Terminal: p.terminal,
 		}, theirs)
 	}
 	for _, f := range theirs {
@@ -108,7 +116,7 @@ func shellArgs(cmd wire.Command) []string {
 
 // launchService has no caller to tell of an error, so it keeps that as the run's output.
 func (d *Daemon) launchService(id string, cmd wire.Command) *process {
-	p, err := d.launch(id, cmd)
+	p, err := d.launch(id, cmd, nil)
 	if err != nil {
 		const cannotRun = 126 << 8 // as a shell exits
 		p = d.newProcess(id, cmd)

@@ -121,6 +121,10 @@ func (e *Edge) Describe(r *http.Request) (host, path string, ok bool) {
 }
 
 func (e *Edge) proxy(v visit) error {
+	if v.route.Kind == box.FrameRoute && v.r.URL.Path == web.ScenePath {
+		web.ServeScene(v.w, v.domain.Origin(review.PageLabel))
+		return nil
+	}
 	if !e.admit(&v) {
 		return nil
 	}

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/webhook"
+
 	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/api/e2b"
 	"github.com/boxgate/boxgate/internal/api/mcpserver"
@@ -39,6 +41,7 @@ type Settings struct {
 	KeepAudit  time.Duration
 	Egress     egress.Settings
 	Monitors   edge.Monitors
+	Webhooks   []*webhook.Hook
 }
 
 // A Gateway serves the boxes of one data directory.
@@ -51,6 +54,7 @@ type Gateway struct {
 	parts           api.Gateway
 	store           *storage.Store
 	egress          *egress.Proxy
+	outbox          *webhook.Outbox
 	configured      chan struct{} // closed once there are policies to judge by
 	firstConfigured func()
 	stopListening   func() error
@@ -89,7 +93,10 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	if err := g.openVault(dataDir); err != nil {
 		return nil, err
 	}
-	if parts.Desk, err = review.Load(g.store, parts.Fleet, log); err != nil {
+	if g.outbox, err = webhook.Open(g.store, log); err != nil {
+		return nil, err
+	}
+	if parts.Desk, err = review.Load(g.store, filepath.Join(dataDir, "reports"), parts.Fleet, g.outbox, log); err != nil {
 		return nil, err
 	}
 	if err := g.openGuard(log); err != nil {
@@ -98,7 +105,7 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	g.REST = api.NewREST(parts, mcpserver.New(parts).Serve)
 	g.E2B = e2b.New(parts)
 	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
-	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, log), log)
+	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, parts.Tokens, log), log)
 	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
 		parts.Audit.Close()
 		return nil, err
@@ -109,6 +116,7 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 		return parts.Fleet.Close()
 	})
 	parts.Fleet.Start()
+	parts.Desk.Start()
 	return g, nil
 }
 
@@ -142,6 +150,8 @@ func (g *Gateway) Configure(s Settings) {
 	g.egress.Configure(s.Egress)
 	g.parts.Configure(s.API)
 	g.SignIn.SetAPIOrigin(s.API.Origin)
+	g.parts.Desk.SetAppOrigin(s.API.Origin)
+	g.outbox.Configure(s.Webhooks)
 	g.Edge.SetMonitors(s.Monitors)
 	g.firstConfigured()
 }
@@ -164,6 +174,8 @@ func (g *Gateway) Quiesce() int { return g.quiesce() }
 // Close quiesces the gateway, and releases its data directory.
 func (g *Gateway) Close() error {
 	g.Quiesce()
+	g.parts.Desk.Close()
+	g.outbox.Close()
 	g.parts.Audit.Close()
 	return g.store.Close()
 }

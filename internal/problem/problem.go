@@ -23,6 +23,7 @@ const (
 	MethodNotAllowed Code = "method_not_allowed"
 	CannotExposePort Code = "cannot_expose_port"
 	NothingOnScreen  Code = "nothing_on_screen"
+	NotInstalled     Code = "not_installed"
 	Conflict         Code = "conflict"
 	BoxBusy          Code = "box_busy"
 	BoxStopped       Code = "box_stopped"
@@ -50,6 +51,7 @@ var statuses = map[Code]int{
 	MethodNotAllowed: http.StatusMethodNotAllowed,
 	CannotExposePort: http.StatusConflict,
 	NothingOnScreen:  http.StatusConflict,
+	NotInstalled:     http.StatusConflict,
 	Conflict:         http.StatusConflict,
 	BoxBusy:          http.StatusConflict,
 	BoxStopped:       http.StatusGone,

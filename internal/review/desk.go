@@ -1,10 +1,8 @@
 package review
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,154 +10,215 @@ import (
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/ident"
 	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/webhook"
 )
 
-// MaxText is the most bytes of text in one report.
-const MaxText = 64 << 10
-
-// A Desk keeps the waiting review of each box.
+// A Desk keeps the cards that wait, and the answers that have come.
 type Desk struct {
-	store Store
-	fleet *box.Fleet
-	log   *slog.Logger
-	trays sync.Map // box id to *tray
+	Files
+
+	store     Store
+	fleet     *box.Fleet
+	outbox    *webhook.Outbox
+	log       *slog.Logger
+	appOrigin atomic.Pointer[string]
+	trays     sync.Map // slot to *tray
+	inbox     inbox
+	amending  sync.Mutex // orders reports to reviews that have ended
+	receipts  [256]sync.Mutex
+	sweeping  sync.WaitGroup
 }
 
-// A tray holds one box's waiting review.
+// A slot is a place for one card.
+type slot struct {
+	box      string
+	takeover bool
+}
+
+func (r *Review) slot() slot { return slot{r.Box, r.Open == Takeover} }
+
+// A tray holds the card of a slot.
 type tray struct {
 	mu      sync.Mutex // orders changes to waiting; held across the disk write
 	waiting atomic.Pointer[round]
 }
 
+// A round is a review while it waits.
 type round struct {
 	Review
 	box   *box.Box
+	pages pages
 	ended chan struct{}
+	last  Review // set before ended is closed
 }
 
-// Load reads the waiting reviews from store. The fleet must not have started.
-func Load(store Store, fleet *box.Fleet, log *slog.Logger) (*Desk, error) {
+// Load reads what waits from store, and keeps files in dir. The fleet must not have started.
+func Load(store Store, dir string, fleet *box.Fleet, outbox *webhook.Outbox, log *slog.Logger) (*Desk, error) {
 	waiting, err := store.WaitingReviews()
 	if err != nil {
 		return nil, fmt.Errorf("reading the reviews: %w", err)
 	}
-	d := &Desk{store: store, fleet: fleet, log: log}
+	d := &Desk{Files: Files{dir}, store: store, fleet: fleet, outbox: outbox, log: log}
+	d.appOrigin.Store(new(string))
+	if err := d.inbox.load(store); err != nil {
+		return nil, err
+	}
 	fleet.OnStop = append(fleet.OnStop, d.cancel)
 	for _, review := range waiting {
 		if b, err := fleet.Find(review.Team, review.Box); err == nil && b.State() != box.Stopped {
-			d.trayOf(b.ID()).hold(review, b)
+			d.trayOf(review.slot()).hold(review, b)
 			continue
 		}
-		review.Outcome = Cancelled // a crash came between the box's stop and this
-		if err := store.PutReviews([]Review{review}); err != nil {
+		review.Outcome, review.EndedAt = Cancelled, time.Now().UTC() // a crash came between the box's stop and this
+		if err := store.PutReviews(Change{Reviews: []Review{review}}); err != nil {
 			return nil, err
 		}
 	}
 	return d, nil
 }
 
-func (d *Desk) trayOf(boxID string) *tray {
-	t, _ := d.trays.LoadOrStore(boxID, &tray{})
+// Start begins to clear away what was never sent.
+func (d *Desk) Start() { d.sweeping.Go(d.sweepDrafts) }
+
+// Close waits for the desk's last writes. The fleet must have closed.
+func (d *Desk) Close() {
+	d.sweeping.Wait()
+	for i := range d.receipts {
+		d.receipts[i].Lock()
+		d.receipts[i].Unlock() //nolint:gocritic,staticcheck // whoever had it has finished
+	}
+}
+
+func (d *Desk) trayOf(s slot) *tray {
+	t, _ := d.trays.LoadOrStore(s, &tray{})
 	return t.(*tray)
 }
 
 func (t *tray) hold(review Review, b *box.Box) {
 	t.waiting.Store(&round{Review: review, box: b, ended: make(chan struct{})})
-	b.OpenFrame(review.FrameKey, review.Port)
+	if review.Open != Takeover {
+		b.SetCard(box.Card{ID: review.ID, FrameKey: review.FrameKey, Port: review.Port})
+	}
 }
 
-func (d *Desk) waitingRound(boxID string) *round {
-	if t, ok := d.trays.Load(boxID); ok {
+func (d *Desk) roundIn(s slot) *round {
+	if t, ok := d.trays.Load(s); ok {
 		return t.(*tray).waiting.Load()
 	}
 	return nil
 }
 
-// Open gives the request's port a URL and makes a card for it, in place of any that waits.
-func (d *Desk) Open(ctx context.Context, b *box.Box, req Request) (*Review, error) {
-	if req.Open == "box" {
-		return nil, problem.NothingOnScreen.New(`For a page in a browser, use "open": "web" with its port.`,
-			"nothing is on this box's screen for a person to use: it has no window and no ready device")
+// roundOf returns nil once the review has ended.
+func (d *Desk) roundOf(review *Review) *round {
+	if current := d.roundIn(review.slot()); current != nil && current.ID == review.ID {
+		return current
 	}
-	service, err := b.Declare(ctx, box.Declaration{Port: req.Port})
-	if err != nil {
-		return nil, err
+	return nil
+}
+
+// Post puts up a card, in place of any of its kind that waits. The card may have no picture.
+func (d *Desk) Post(b *box.Box, card Review, picture []byte) (*Review, error) {
+	card.ID, card.Team, card.Box, card.CreatedAt = ident.New(), b.Team(), b.ID(), time.Now().UTC()
+	card.Secret, card.FrameKey = ident.Key(), ident.Key()
+	if card.HasShot = picture != nil; card.HasShot {
+		if err := d.keepShot(card.ID, picture); err != nil {
+			d.log.Warn("a card goes out without its picture", "box", b.ID(), "error", err)
+			card.HasShot = false
+		}
 	}
-	review := Review{
-		ID: ident.New(), Team: b.Team(), Box: b.ID(), What: req.What, Port: req.Port, ProductURL: service.URL,
-		Secret: ident.Key(), FrameKey: ident.Key(), CreatedAt: time.Now().UTC(),
-	}
-	t := d.trayOf(b.ID())
+	t := d.trayOf(card.slot())
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := b.CheckNotStopped(); err != nil {
 		return nil, err
 	}
-	if err := d.turnOver(t, Superseded, []Review{review}); err != nil {
+	if err := d.turnOver(t, Superseded, nil, card); err != nil {
 		return nil, err
 	}
-	t.hold(review, b)
-	return &review, nil
+	t.hold(card, b)
+	return &card, nil
 }
 
-// turnOver ends the waiting review, if any, and in the same write stores what follows it. The caller holds t.mu.
-func (d *Desk) turnOver(t *tray, outcome Outcome, next []Review, reports ...Report) error {
+// turnOver ends the waiting card, if any, and in the same write stores what follows it. The caller holds t.mu.
+func (d *Desk) turnOver(t *tray, outcome Outcome, report *Report, next ...Review) error {
+	var change Change
 	current := t.waiting.Load()
 	if current != nil {
-		ended := current.Review
-		ended.Outcome = outcome
-		for _, report := range reports {
-			ended.ReportID = report.ID
-		}
-		next = append(next, ended)
+		current.last = current.Review
+		current.last.Outcome, current.last.EndedAt = outcome, time.Now().UTC()
+		d.add(&change, &current.last, report)
+		d.announce(&change, reviewEnded, &current.last)
 	}
-	if err := d.store.PutReviews(next, reports...); err != nil || current == nil {
+	for _, card := range next {
+		d.add(&change, &card, nil)
+		d.announce(&change, reviewOpened, &card)
+	}
+	if err := d.commit(change); err != nil || current == nil {
 		return err
 	}
 	t.waiting.Store(nil)
-	current.box.CloseFrame()
+	if current.Open != Takeover {
+		current.box.SetCard(box.Card{})
+	}
 	close(current.ended)
 	return nil
 }
 
+// add puts a review in a change, with any report that has come for it.
+func (d *Desk) add(change *Change, review *Review, report *Report) {
+	if report != nil {
+		report.Previous, review.ReportID = review.ReportID, report.ID
+		review.Reports++
+		change.Reports, change.Receipts = append(change.Reports, *report), append(change.Receipts, ReceiptFor(review, report))
+		d.announce(change, reportCreated, review)
+	}
+	change.Reviews = append(change.Reviews, *review)
+}
+
+func (d *Desk) commit(change Change) error {
+	for _, report := range change.Reports { // one at most
+		defer d.lockReceipt(report.ID)()
+	}
+	if err := d.store.PutReviews(change); err != nil {
+		return err
+	}
+	for _, receipt := range change.Receipts {
+		d.inbox.file(receipt)
+	}
+	d.outbox.Send(change.Deliveries)
+	return nil
+}
+
 // end ends a review, unless it is over already.
-func (d *Desk) end(review *Review, outcome Outcome, reports ...Report) error {
-	if t, ok := d.trays.Load(review.Box); ok {
+func (d *Desk) end(review *Review, outcome Outcome, report *Report) error {
+	if t, ok := d.trays.Load(review.slot()); ok {
 		t := t.(*tray)
 		t.mu.Lock()
 		defer t.mu.Unlock()
-		if current := t.waiting.Load(); current != nil && current.ID == review.ID {
-			return d.turnOver(t, outcome, nil, reports...)
+		if d.roundOf(review) != nil {
+			return d.turnOver(t, outcome, report)
 		}
 	}
-	return problem.ReviewEnded.New("Ask for a new link.", "review %s has ended", review.ID)
+	return review.ErrEnded()
+}
+
+// ErrEnded returns the error for what comes too late.
+func (r *Review) ErrEnded() error {
+	return problem.ReviewEnded.New("Ask for a new link.", "review %s has ended", r.ID)
 }
 
 // Finish records that the person is done, with nothing to report.
-func (d *Desk) Finish(review *Review) error { return d.end(review, Done) }
-
-// Blank reports whether text says nothing.
-func Blank(text string) bool { return strings.TrimSpace(text) == "" }
-
-// Answer records a person's report, which ends the review.
-func (d *Desk) Answer(review *Review, message Message) (Report, error) {
-	if Blank(message.Text) {
-		return Report{}, problem.Invalid.New("Write what you saw, or say that you are done.", "text: the report is empty")
-	}
-	if len(message.Text) > MaxText {
-		return Report{}, problem.RequestTooLarge.New("Shorten it.", "text: has %d bytes, and the limit is %d", len(message.Text), MaxText)
-	}
-	report := Report{ID: ident.New(), ReviewID: review.ID, FromHuman: []Message{message}}
-	return report, d.end(review, Reported, report)
-}
+func (d *Desk) Finish(review *Review) error { return d.end(review, Done, nil) }
 
 func (d *Desk) cancel(b *box.Box) {
-	t := d.trayOf(b.ID())
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if err := d.turnOver(t, Cancelled, nil); err != nil {
-		d.log.Error("the review of a stopped box was not cancelled", "box", b.ID(), "error", err)
-		return
+	for _, s := range []slot{{b.ID(), false}, {b.ID(), true}} {
+		t := d.trayOf(s)
+		t.mu.Lock()
+		if err := d.turnOver(t, Cancelled, nil); err != nil {
+			d.log.Error("the review of a stopped box was not cancelled", "box", b.ID(), "error", err)
+		} else {
+			d.trays.Delete(s)
+		}
+		t.mu.Unlock()
 	}
-	d.trays.Delete(b.ID())
 }

@@ -19,12 +19,15 @@ var (
 	stylesheet string
 	//go:embed assets/retry.js
 	retryScript string
+	//go:embed assets/scene.js
+	sceneScript string
 )
 
 // A page may be served on an app's own host, where no path is the gateway's, so it carries its assets inline.
 var pages = template.Must(template.New("").Funcs(template.FuncMap{
 	"stylesheet":  func() template.HTML { return inline("<style>", stylesheet, "</style>") },
 	"retryScript": func() template.HTML { return inline(`<script type="module">`, retryScript, "</script>") },
+	"sceneScript": func() template.HTML { return inline(`<script type="module">`, sceneScript, "</script>") },
 	"sentence":    sentence,
 }).ParseFS(templates, "assets/*.html"))
 

@@ -13,11 +13,11 @@ const ProbeHeader = "Boxgate-Probe"
 
 // A notice is a page that says why there is nothing else to show.
 type notice struct {
-	Title, Message, Hint string
-	Retries              bool
-	Draft                string // what the person had written, so that it is not lost
-	SignInURL            string
-	Framed               bool
+	Title, Message, Hint  string
+	Retries               bool
+	Draft                 string // what the person had written, so that it is not lost
+	SignInURL, BoxPageURL string
+	Framed                bool
 }
 
 // notices are the words for people, where those for programs would not do.

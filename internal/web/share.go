@@ -1,59 +1,99 @@
 package web
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"io"
 	"log/slog"
-	"mime"
 	"net/http"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/review"
+	"github.com/boxgate/boxgate/internal/screen"
 )
 
-// maxReportBody has room for the longest text with every character escaped.
-const maxReportBody = 8 * review.MaxText
+const (
+	ticketCookie = "boxgate-ticket"
+	ticketAge    = 90 * 24 * 60 * 60 // seconds; the review says when it is no longer good
+)
 
 // share serves the pages behind share links. The secret in the path is all that
 // a visitor needs, and a foreign page cannot know it to forge a request.
 type share struct {
-	desk *review.Desk
-	log  *slog.Logger
+	desk   *review.Desk
+	tokens *auth.Tokens
+	log    *slog.Logger
+}
+
+// A guest is one request with a good share link.
+type guest struct {
+	w    http.ResponseWriter
+	r    *http.Request
+	card *review.Review
+	review.Sender
 }
 
 // NewShare returns the handler of the host [review.PageLabel].
-func NewShare(desk *review.Desk, log *slog.Logger) http.Handler {
-	s := share{desk, log}
+func NewShare(desk *review.Desk, tokens *auth.Tokens, log *slog.Logger) http.Handler {
+	s, pages := share{desk, tokens, log}, http.NewServeMux()
+	for pattern, serve := range map[string]func(*guest) error{
+		"GET /{id}/{secret}":              s.show,
+		"GET /{id}/{secret}/{$}":          s.show,
+		"GET /{id}/{secret}/shot":         s.shot,
+		"GET /{id}/{secret}/screen":       s.screen,
+		"GET /{id}/{secret}/live":         s.live,
+		"PUT /{id}/{secret}/files/{file}": s.upload,
+		"POST /{id}/{secret}/report":      s.report,
+		"POST /{id}/{secret}/done":        s.done,
+	} {
+		pages.Handle(pattern, s.admit(serve))
+	}
+	pages.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { WriteProblem(w, r, problem.UnknownLink()) })
 	mux := http.NewServeMux()
-	mux.Handle("GET /{id}/{secret}", s.withReview(s.show))
-	mux.Handle("GET /{id}/{secret}/{$}", s.withReview(s.show))
-	mux.Handle("POST /{id}/{secret}/report", s.withReview(s.report))
-	mux.Handle("POST /{id}/{secret}/done", s.withReview(s.done))
-	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { WriteProblem(w, r, problem.UnknownLink()) })
+	mux.Handle("GET /assets/{file...}", Assets)
+	mux.Handle("/", pages)
 	return mux
 }
 
-func (s share) withReview(serve func(http.ResponseWriter, *http.Request, *review.Review) error) http.HandlerFunc {
+func (s share) admit(serve func(*guest) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		keepPrivate(w.Header())
-		r.Body = http.MaxBytesReader(w, r.Body, maxReportBody)
 		card, err := s.desk.Shared(r.PathValue("id"), r.PathValue("secret"))
 		if err = errors.Join(err, problem.CheckNotEarly(r)); err == nil {
-			err = serve(w, r, card)
+			err = serve(newGuest(w, r, card))
 		}
-		if err != nil {
-			refusal := problem.From(err, s.log)
-			page := notices[refusal.Code]
-			if refusal.Code == problem.ReviewEnded {
-				page = endings[card.Outcome]
-				page.Title, page.Hint = "Not sent", refusal.Hint
-			}
-			page.Draft = r.PostForm.Get("text")
-			writeNotice(w, r, refusal, page)
+		if err == nil {
+			return
+		}
+		refusal := problem.From(err, s.log)
+		page := notices[refusal.Code]
+		if refusal.Code == problem.ReviewEnded {
+			page = endings[card.Outcome]
+			page.Title, page.Hint = "Not sent", refusal.Hint
+		}
+		page.Draft = r.PostForm.Get("text")
+		writeNotice(w, r, refusal, page)
+	}
+}
+
+func newGuest(w http.ResponseWriter, r *http.Request, card *review.Review) *guest {
+	g := &guest{w, r, card, review.Sender{Via: review.ViaLink}}
+	for _, cookie := range r.CookiesNamed(ticketCookie) { // a box's page can add others
+		if via, ok := card.Holder(cookie.Value); ok {
+			g.Via, g.Ticketed = via, true
 		}
 	}
+	return g
+}
+
+// checkWelcome returns an error if it is too late for the guest.
+func (g *guest) checkWelcome() error {
+	if g.card.Waiting() || g.Ticketed {
+		return nil
+	}
+	return g.card.ErrEnded()
 }
 
 // endings say why a link no longer opens its review.
@@ -64,92 +104,96 @@ var endings = map[review.Outcome]notice{
 	review.Cancelled:  {Title: "This review has ended", Message: "its box has stopped", Hint: "Ask for a new link."},
 }
 
-func (s share) show(w http.ResponseWriter, _ *http.Request, card *review.Review) error {
-	frame := s.desk.FrameURL(card)
-	w.Header().Set("Content-Type", htmlType)
-	w.Header().Set("Content-Security-Policy", basePolicy+"; form-action 'self'; frame-ancestors 'none'; frame-src http: https:")
-	if card.Outcome != "" {
-		render(w, "notice.html", endings[card.Outcome])
+// A sharePage is what share.html shows.
+type sharePage struct {
+	*review.Review
+	ProductURL, FrameURL, BoxPageURL string
+	ScreenError                      string
+	Ending                           notice
+	Via                              string
+}
+
+func (s share) show(g *guest) error {
+	if g.card.Waiting() && s.giveTicket(g) {
 		return nil
 	}
-	render(w, "share.html", struct {
-		*review.Review
-		ShareURL, FrameURL string
-	}{card, s.desk.ShareURL(card), frame})
+	page := sharePage{Review: g.card, FrameURL: s.desk.FrameURL(g.card), BoxPageURL: s.desk.BoxPageURL(g.card), Ending: endings[g.card.Outcome], Via: g.Via}
+	g.w.Header().Set("Content-Type", htmlType)
+	g.w.Header().Set("Content-Security-Policy", sharePolicy(g.r.Host, page.FrameURL))
+	if g.checkWelcome() != nil {
+		page.Ending.BoxPageURL = page.BoxPageURL
+		render(g.w, "notice.html", page.Ending)
+		return nil
+	}
+	page.ProductURL = s.desk.ProductURL(g.card)
+	if err := CheckViewer(); err != nil && g.card.Open == review.Screen {
+		page.ScreenError = sentence(err.Error())
+	}
+	render(g.w, "share.html", page)
 	return nil
 }
 
-func (s share) report(w http.ResponseWriter, r *http.Request, card *review.Review) error {
-	text, err := readText(r)
+// sharePolicy names the WebSockets' origins since not every browser takes them for 'self'.
+func sharePolicy(host, frameURL string) string {
+	return "default-src 'none'; base-uri 'none'; frame-ancestors 'none'; script-src 'self'; style-src 'self' " + hashSource(stylesheet) +
+		"; img-src 'self' blob: data:; media-src 'self' blob: data:; connect-src 'self' ws://" + host + " wss://" + host +
+		"; frame-src http: https:; form-action 'self' " + frameURL
+}
+
+// giveTicket has the browser remember that it had the review open, and for whom. It
+// reports whether it has answered, by taking a signed-in person's pass out of the address.
+func (s share) giveTicket(g *guest) (answered bool) {
+	pass, link := g.r.URL.Query().Get("as"), s.desk.URL(g.card)
+	if who, ok := s.tokens.Honour(pass, g.card.Path()); ok {
+		g.Via = cmp.Or(who.Name, g.Via)
+	}
+	http.SetCookie(g.w, &http.Cookie{
+		Name: ticketCookie, Value: g.card.Ticket(g.Via), Path: g.card.Path(), MaxAge: ticketAge,
+		Secure: strings.HasPrefix(link, "https:"), HttpOnly: true, SameSite: http.SameSiteLaxMode,
+	})
+	if pass != "" {
+		http.Redirect(g.w, g.r, link, http.StatusSeeOther)
+	}
+	return pass != ""
+}
+
+func (s share) shot(g *guest) error {
+	if err := g.checkWelcome(); err != nil {
+		return err
+	}
+	file, err := s.desk.OpenFile(g.card.ID, review.ShotName)
 	if err != nil {
 		return err
 	}
-	return s.answer(w, r, card, text)
+	defer file.Close()
+	g.w.Header().Set("Content-Type", "image/png")
+	g.w.Header().Set("Cache-Control", "private, max-age=3600")
+	_, _ = io.Copy(g.w, file) // a client that has left needs no more
+	return nil
 }
 
-func (s share) answer(w http.ResponseWriter, r *http.Request, card *review.Review, text string) error {
-	report, err := s.desk.Answer(card, review.Message{Text: text, Via: "link"})
-	if err == nil {
-		s.confirm(w, r, card, review.Reported, report.ID)
+// screen holds the box for as long as a guest has its screen open.
+func (s share) screen(g *guest) error {
+	b, ended, err := s.desk.Live(g.card)
+	if g.card.Open != review.Screen {
+		err = problem.UnknownLink()
 	}
-	return err
-}
-
-func (s share) done(w http.ResponseWriter, r *http.Request, card *review.Review) error {
-	text, err := readText(r)
 	if err != nil {
 		return err
 	}
-	if !review.Blank(text) { // someone who writes a note and then presses Done still means it to be read
-		return s.answer(w, r, card, text)
+	name := g.Via
+	if name == review.ViaLink {
+		name = "a person with the review's link"
 	}
-	err = s.desk.Finish(card)
-	if err == nil {
-		s.confirm(w, r, card, review.Done, "")
-	}
-	return err
-}
-
-func fromForm(r *http.Request) bool {
-	kind, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
-	return kind == "multipart/form-data"
-}
-
-func readText(r *http.Request) (string, error) {
-	text, err := decodeText(r)
-	if _, over := errors.AsType[*http.MaxBytesError](err); over {
-		return "", problem.RequestTooLarge.New("Shorten it.", "text: the limit is %d bytes", review.MaxText)
-	}
-	if empty := errors.Is(err, io.EOF) && !fromForm(r); err != nil && !empty {
-		return "", problem.Invalid.New(`Send {"text": "…"}.`, "the report could not be read: %v", err)
-	}
-	return text, nil
-}
-
-// decodeText takes the page's form, and reads any other body as JSON, whatever curl calls it.
-func decodeText(r *http.Request) (string, error) {
-	if fromForm(r) {
-		err := r.ParseMultipartForm(maxReportBody)
-		return strings.ReplaceAll(r.PostForm.Get("text"), "\r\n", "\n"), err // a form sends every line end so
-	}
-	var body struct {
-		Text string `json:"text"`
-	}
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields() // or a part of the report would be lost unseen
-	err := decoder.Decode(&body)
-	return body.Text, err
-}
-
-func (s share) confirm(w http.ResponseWriter, r *http.Request, card *review.Review, outcome review.Outcome, reportID string) {
-	if fromForm(r) && wantsHTML(r) {
-		http.Redirect(w, r, s.desk.ShareURL(card), http.StatusSeeOther)
-		return
-	}
-	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(struct { // a client that has left needs no answer
-		ReviewID string         `json:"reviewId"`
-		Outcome  review.Outcome `json:"outcome"`
-		ReportID string         `json:"reportId,omitempty"`
-	}{card.ID, outcome, reportID})
+	screen.Serve(g.w, g.r, b, screen.Viewer{
+		Over:     ended,
+		Operates: func(bool) bool { return b.HeldBy(g.card.ID) },
+		Present: func() error {
+			if _, _, err := s.desk.Live(g.card); err != nil {
+				return err
+			}
+			return b.HoldForCard(g.card.ID, name)
+		},
+	})
+	return nil
 }

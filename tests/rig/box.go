@@ -13,7 +13,8 @@ type Status struct {
 	Takeover, SpawnCheck                     bool
 	Services                                 []Service
 	Ports                                    []int
-	Review                                   *struct{ ID, What, URL string }
+	Review, TakeoverRequest                  *struct{ ID, What, URL, ShotURL string }
+	LateReports                              []Receipt
 	LastUsedAt                               time.Time
 	StopsAt, RestorableUntil                 *time.Time
 	Freeze                                   struct {
@@ -44,9 +45,13 @@ type Result struct {
 
 // Round is how far a review has got.
 type Round struct {
-	ReviewID, Outcome, ShareURL, ProductURL, ReportID string
-	FromHuman                                         []struct{ Text, Via string }
+	ReviewID, Outcome, ShareURL, ProductURL, ReportID, Hint string
+	LateReports                                             []Receipt
+	FromHuman                                               []struct{ Text, Via string }
 }
+
+// Receipt is how far a report has got.
+type Receipt struct{ ReportID, ReviewID, State string }
 
 // A Box is a box as it was when it was made, with a client to call it.
 type Box struct {

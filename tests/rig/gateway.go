@@ -127,11 +127,16 @@ func (g *Gateway) WriteCaddyfile() {
 	if g.TLS {
 		certificate = "tls cert.pem key.pem"
 	}
+	// A browser in a box looks names up of its own accord, and none may leave this machine.
+	var resolver string
+	if !strings.Contains(g.Boxgate, "egress_resolver") {
+		resolver = "egress_resolver " + ServeDNS(g.T, nil).Addr
+	}
 	boxURL := fmt.Sprintf("%s://*.%s:%s", g.scheme(), Domain, g.Port())
 	lines := []string{
 		"{", "admin unix/admin.sock", "default_bind " + g.IP(), "persist_config off",
 		"auto_https off", "skip_install_trust", "storage file_system storage", g.Global,
-		"boxgate {", "data_dir data", "api_url " + g.URL, "box_url " + boxURL, g.Boxgate,
+		"boxgate {", "data_dir data", "api_url " + g.URL, "box_url " + boxURL, resolver, g.Boxgate,
 		"runtime local {", "mount " + filepath.Join(built, "tools"), "mount " + g.shared, g.Runtime, "}", "}", "}",
 		g.URL + " {", certificate, g.API, "boxgate_api", "}",
 		boxURL + " {", certificate, g.Boxes, "boxgate_boxes", "}",

@@ -1,9 +1,8 @@
 package mcpserver
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"runtime/debug"
@@ -13,8 +12,6 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/boxgate/boxgate/internal/api"
-	"github.com/boxgate/boxgate/internal/box"
-	"github.com/boxgate/boxgate/internal/files"
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
@@ -29,6 +26,8 @@ type job struct {
 	owner  string // a token's id
 	id     string // once it has outlasted a call
 	cancel context.CancelFunc
+	// news is for the first progress of a wait for a person. Such a job has its own answer to being cancelled.
+	news   chan any
 	done   chan struct{}
 	result any   // set before done is closed
 	err    error // likewise
@@ -42,6 +41,11 @@ func (s *Server) begin(t tool, r *request, args api.Args) (*job, error) {
 	r.complete(args, op)
 	ctx, cancel := context.WithCancel(context.WithoutCancel(r.life))
 	j := &job{owner: r.who.ID, cancel: cancel, done: make(chan struct{})}
+	if waiter := api.WaiterIn(ctx); t.awaitsPerson {
+		j.news = make(chan any, 1)
+		waiter.Tell = func(news any) { j.news <- news }
+		ctx = waiter.Into(ctx)
+	}
 	go func() {
 		defer close(j.done)
 		defer cancel()
@@ -99,6 +103,12 @@ func (s *Server) await(r *request, find finder, given json.RawMessage, progressT
 		return s.reply(nil, err), nil
 	}
 	began, late, ticks := time.Now(), time.After(r.patience+replyGrace), time.Tick(progressEvery)
+	var news string
+	report := func(message string) {
+		if progressToken != nil {
+			notify(&mcp.ProgressNotificationParams{ProgressToken: progressToken, Progress: time.Since(began).Seconds(), Message: message})
+		}
+	}
 	for {
 		select {
 		case <-j.done:
@@ -108,46 +118,16 @@ func (s *Server) await(r *request, find finder, given json.RawMessage, progressT
 			return s.reply(s.detached.keep(j)), nil
 		case <-r.life.Done():
 			j.cancel()
-			s.detached.forget(j)
-			return nil, r.life.Err()
-		case <-ticks:
-			if progressToken != nil {
-				seconds := time.Since(began).Round(time.Second).Seconds()
-				notify(&mcp.ProgressNotificationParams{ProgressToken: progressToken, Progress: seconds, Message: fmt.Sprintf("still going after %.0f s", seconds)})
+			if s.detached.forget(j); news == "" {
+				return nil, r.life.Err()
 			}
+			<-j.done
+			return s.reply(j.result, j.err), nil
+		case told := <-j.news:
+			news = encode(told)
+			report(news)
+		case <-ticks:
+			report(cmp.Or(news, fmt.Sprintf("still going after %.0f s", time.Since(began).Seconds())))
 		}
 	}
-}
-
-// reply puts a result or an error in one block of JSON, which is what clients parse.
-func (s *Server) reply(result any, err error) *mcp.CallToolResult {
-	reply := &mcp.CallToolResult{IsError: err != nil}
-	var more []mcp.Content
-	if err != nil {
-		refusal := problem.From(err, s.Log)
-		result = struct {
-			*problem.Error
-			Status int `json:"status"`
-		}{refusal, refusal.GetStatus()}
-	}
-	switch r := result.(type) {
-	case box.Result:
-		if r.ExitCode == nil {
-			result = struct {
-				box.Result
-				Hint string `json:"hint"`
-			}{r, "It is still running, or waits for an approval that sandbox_status lists. Do not run it again: call sandbox_procs with this execId, and the action wait, logs, input or stop."}
-		}
-	case files.ReadResult:
-		if image, _ := base64.StdEncoding.DecodeString(r.Base64); len(image) > 0 {
-			r.Base64, more = "", []mcp.Content{&mcp.ImageContent{MIMEType: r.Mime, Data: image}}
-			result = r
-		}
-	}
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(result) // REST encodes the same results
-	reply.Content = append([]mcp.Content{&mcp.TextContent{Text: text.String()}}, more...)
-	return reply
 }

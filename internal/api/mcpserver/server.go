@@ -2,11 +2,9 @@
 package mcpserver
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
-	"strconv"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -19,14 +17,6 @@ import (
 	"github.com/boxgate/boxgate/internal/problem"
 	"github.com/boxgate/boxgate/internal/version"
 )
-
-// How long a call may take, unless its client announces another time in a header.
-const (
-	usualPatience   = 25 * time.Second
-	longestPatience = 30 * time.Minute
-)
-
-var patienceHeaders = []string{"Boxgate-Wait-Sec", "X-Psbx-Review-Wait-Sec"}
 
 const sessionHeader = "Mcp-Session-Id"
 
@@ -114,7 +104,7 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
 
 	life, cancel := context.WithCancel(r.Context())
 	defer cancel()
-	req := &request{who: api.Caller(life), box: r.PathValue("id"), patience: patienceOf(r.Header), life: life}
+	req := &request{who: api.Caller(life), box: r.PathValue("id"), patience: api.WaiterIn(life).Patience, life: life}
 	// Older clients cancel by a further request. A session's id, which they send back, tells them apart.
 	switch key := (callKey{req.who.ID, r.Header.Get(sessionHeader), string(m.ID)}); {
 	case m.Method == "initialize":
@@ -139,12 +129,4 @@ func (s *Server) Serve(w http.ResponseWriter, r *http.Request) error {
 	}
 	handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), requestKey{}, req)))
 	return nil
-}
-
-func patienceOf(h http.Header) time.Duration {
-	seconds, err := strconv.ParseUint(cmp.Or(h.Get(patienceHeaders[0]), h.Get(patienceHeaders[1])), 10, 32)
-	if err != nil {
-		return usualPatience
-	}
-	return min(time.Duration(max(seconds, 1))*time.Second, longestPatience)
 }

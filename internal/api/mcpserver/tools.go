@@ -11,6 +11,7 @@ type tool struct {
 	name, description string
 	actions           []action
 	readOnly          bool
+	awaitsPerson      bool
 	outside           bool // it makes no sense to a server that is bound to one box
 }
 
@@ -60,6 +61,30 @@ var tools = []tool{
 			"give chooses those that all of a box's commands get as variables; sandbox_exec can also name some for one command. " +
 			"Output shows [secret NAME] in place of a value.",
 		actions: []action{{"list", "listSecrets"}, {"set", "setSecret"}, {"import", "importSecrets"}, {"delete", "deleteSecret"}, {"give", "giveSecrets"}}},
+	{name: "sandbox_review", actions: only("review"), awaitsPerson: true,
+		description: "Hand a build that you have tested to a person, and wait for their answer. " +
+			"Test first, where they will use it: a page from a new browser session, its login included (they have none of your cookies, so let it sign itself in, or put a test account in what); " +
+			"an app on the box's screen, with sandbox_input and sandbox_shot. Write what in the person's language. The card shows only its first two lines, " +
+			"so put their steps first: where to start, what to do, what success looks like. End with what you tested yourself. " +
+			"Prefer open: web, with port, for anything that runs in a browser; open: box hands over a window on DISPLAY=:99, or a device. " +
+			"Give the person shareUrl, not productUrl, which has no means to answer. A new what replaces the card; reviewId goes on waiting for it, also after timed_out. " +
+			"The outcome report has all that they sent in fromHuman: read it, and go on. done is not an approval. " +
+			"While they have a box card open, commands get 423: they are trying it, so do not restart or reinstall the app."},
+	{name: "sandbox_report", actions: only("getReport"), readOnly: true,
+		description: "Read a person's report by its reportId: text, drawings, files, recordings and their transcript, with fresh links. Its pictures follow the text."},
+	{name: "sandbox_scene", actions: only("scene"),
+		description: "Evaluate JavaScript in the page that a person has open in the waiting web review, to see what they see. The page tells them so. Look; do not act for them."},
+	{name: "sandbox_takeover", actions: only("requestTakeover"), awaitsPerson: true,
+		description: "Ask a person to do a step on the box's screen that only they can, such as a login, and wait until they hand the box back with their message. " +
+			"Bring the screen to that step first, and give them the url. requestId goes on waiting. To have a build tried, use sandbox_review."},
+	{name: "sandbox_shot", actions: only("shot"), readOnly: true,
+		description: "Take a picture of the box's screen (DISPLAY=:99, or its device), or with url, of a page in a new browser. It works while a person has taken over, and then says takeover: true."},
+	{name: "sandbox_input", actions: only("input"),
+		description: "Click, type, press keys, drag and scroll on the box's screen, at the places that a shot shows. Keys go to the window under the pointer, so click first. Take a shot to see the result."},
+	{name: "sandbox_device",
+		description: "Manage the box's device, such as a phone emulator, whose screen is then the one that is shot, worked and reviewed. " +
+			"status lists the operator's profiles and waits until the device is ready. attach starts one by name, and detach ends it.",
+		actions: []action{{"status", "getDevice"}, {"attach", "attachDevice"}, {"detach", "detachDevice"}}},
 	{name: "sandbox_read", actions: only("read"), readOnly: true,
 		description: "Read a text file as numbered lines, list a directory, or look at an image. A relative path is under /work."},
 	{name: "sandbox_write", actions: only("write"),

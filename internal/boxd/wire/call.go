@@ -155,6 +155,7 @@ const (
 	TooLarge    Kind = "too_large"
 	Refused     Kind = "refused" // nothing listens on the port, or the credential is wrong
 	Failing     Kind = "failing" // the service on the port ends whenever it is started
+	Missing     Kind = "missing" // a program that it needs is not installed
 	Exhausted   Kind = "exhausted"
 	Unsupported Kind = "unsupported"
 	Failed      Kind = "failed"

@@ -6,13 +6,13 @@ import (
 	"os"
 )
 
-// Connect calls [Dial] and returns the connection, which outlives ctx.
-func Connect(ctx context.Context, session Session, req DialRequest) (net.Conn, error) {
-	stream, err := Dial.Open(ctx, session, req)
+// Connect calls [Dial] or [DialScreen] and returns the connection, which outlives ctx.
+func Connect(ctx context.Context, session Session, dial Op[DialRequest, None], req DialRequest) (net.Conn, error) {
+	stream, err := dial.Open(ctx, session, req)
 	if err != nil {
 		return nil, err
 	}
-	_, err = Dial.Reply(stream)
+	_, err = dial.Reply(stream)
 	if err == nil && !req.Pass && stream.release() {
 		return stream.Conn, nil
 	}

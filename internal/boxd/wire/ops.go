@@ -23,6 +23,8 @@ const (
 	// Dial's reply is followed by the connected socket if the request asks for it
 	// to be passed. Otherwise the stream itself becomes the connection.
 	Dial Op[DialRequest, None] = "dial"
+	// DialScreen is [Dial] for a VNC server on a Unix socket. With none named it is the desktop's, which it starts.
+	DialScreen Op[DialRequest, None] = "dialScreen"
 	// Socket's reply is followed by an unconnected IPv4 TCP socket of the box's network.
 	Socket Op[None, None] = "socket"
 	// Listening replies with the TCP ports that are open in the box.
@@ -61,6 +63,7 @@ type Greeting struct {
 // A DialRequest asks for a connection to a port on the box's loopback.
 type DialRequest struct {
 	Port     int           `json:"port"`
+	Socket   string        `json:"socket,omitempty"`
 	Patience time.Duration `json:"patience,omitempty"` // how long to wait for the port to open
 	Pass     bool          `json:"pass,omitempty"`
 }
