@@ -38,7 +38,7 @@ lint:
 	golangci-lint run
 	GOOS=wasip1 GOARCH=wasm golangci-lint run --disable=unused ./policies/... # it does not know go:wasmexport
 	cd tests/opa && CGO_ENABLED=0 GOFLAGS=-trimpath golangci-lint run # with the flags of its benchmark, to share compiled packages
-	GOOS=darwin go vet ./cmd/boxgate ./internal/boxd ./internal/boxd/wire
+	GOOS=darwin go vet ./cmd/boxgate ./internal/workcopy ./internal/boxd ./internal/boxd/wire
 	$(NODE_BIN)/eslint -c tests/eslint.config.js .
 	$(NODE_BIN)/tsc -p tests
 

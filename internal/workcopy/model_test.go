@@ -113,7 +113,7 @@ func differences(before, after contents) string {
 			}
 			if paired && e != counterpart {
 				statuses[path] = "modified"
-			} else if !paired && !(e.mode.IsDir() && hasBelow(one, path)) {
+			} else if !paired && (!e.mode.IsDir() || !hasBelow(one, path)) {
 				statuses[path] = alone
 			}
 		}

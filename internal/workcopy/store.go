@@ -224,7 +224,7 @@ func scramble(data []byte) {
 }
 
 func unscrambled(room, stored []byte) []byte {
-	data := append(room[:0], stored...)
-	scramble(data)
-	return data
+	room = append(room[:0], stored...)
+	scramble(room)
+	return room
 }

@@ -1,8 +1,8 @@
 package bench
 
 import (
-	"bufio"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,20 +60,18 @@ func (w *workbench) kibibytes(dir string) int {
 	return size
 }
 
-// firstServe is timed until the server names its address.
+// firstServe returns when the server answers.
 func (w *workbench) firstServe(root string) {
-	cmd := w.command("", rig.Bin("boxgate"), "serve", "--cow-source", "source", "--workspace-root", root, "--port", "0")
-	out, err := cmd.StdoutPipe()
-	rig.Check(w, err)
-	cmd.Stderr = cmd.Stdout
-	rig.Check(w, cmd.Start())
-	w.Cleanup(func() {
-		_ = cmd.Process.Signal(syscall.SIGTERM)
-		_ = cmd.Wait()
-	})
-	for lines := bufio.NewScanner(out); !strings.Contains(lines.Text(), "http://127.0.0.1:"); {
-		if !lines.Scan() {
-			w.Fatal("serve has ended")
+	address := rig.FreeAddr(w)
+	_, port, _ := strings.Cut(address, ":")
+	daemon(w.B, w.command("", rig.Bin("boxgate"), "serve", "--cow-source", "source", "--workspace-root", root, "--port", port))
+	for began := time.Now(); ; time.Sleep(time.Millisecond + time.Since(began)/100) {
+		reply, err := http.Get("http://127.0.0.1:" + port + "/health")
+		if err == nil {
+			reply.Body.Close()
+			return
+		} else if time.Since(began) > rig.Patience {
+			w.Fatal(err)
 		}
 	}
 }

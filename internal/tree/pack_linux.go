@@ -1,6 +1,3 @@
-// Package tree packs, unpacks and removes directories that a box has had its
-// way with. Nothing in one can lead these functions outside it. No process may
-// be changing the directory meanwhile.
 package tree
 
 import (
