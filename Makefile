@@ -30,6 +30,7 @@ test-full: test test-heavy
 test-heavy: build
 	tests/install-tools test heavy
 	$(TEST) -tags=$(TAGS),full -timeout=30m ./tests/host
+	$(TEST) -tags=$(TAGS),full -timeout=30m -run=RealCLI ./tests/agents
 	go test -race -tags=$(TAGS) -count=1 ./internal/... ./storage/... ./wasm/...
 	BOXGATE_TEST_RACE=1 $(TEST) -timeout=30m ./tests
 

@@ -15,7 +15,7 @@ const module = "github.com/boxgate/boxgate/"
 var layers = [][]string{
 	{"cmd"},
 	{"caddy-module", "internal/cli"},
-	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/adapter", "internal/client"},
+	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/conversation", "internal/adapter", "internal/client"},
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
 	{"internal/box", "internal/review", "internal/screen", "internal/webhook", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},

@@ -3,11 +3,13 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"log/slog"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,25 +32,37 @@ const (
 
 var implementation = &mcp.Implementation{Name: "boxgate", Version: version.String()}
 
+// Options say how an adapter serves its host.
+type Options struct {
+	Wait         time.Duration // how long the host can bear a call to take
+	NoLocalFiles bool          // leave out the tools that reach this machine's files
+	Journal      string        // the file that [FollowJournal] reads, if any
+}
+
 type adapter struct {
 	upstream
-	server *mcp.Server
+	journal journal
+	server  *mcp.Server
 
 	mu    sync.Mutex           // guards tools, and keeps the server's in step with them
 	tools map[string]*mcp.Tool // the gateway's; nil until it has answered
 }
 
-// Serve runs until the host closes stdin. wait is how long the host can bear a call to take.
-func Serve(ctx context.Context, gateway client.Client, wait time.Duration) error {
+// Serve runs until the host closes stdin.
+func Serve(ctx context.Context, gateway client.Client, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a := &adapter{upstream: upstream{gateway, wait}}
+	a := &adapter{upstream: upstream{gateway, o.Wait}, journal: journal(o.Journal)}
 	instructions, err := a.instructions(ctx)
+	var offered []localTool
+	if !o.NoLocalFiles {
+		offered, instructions = localTools, strings.TrimSpace(instructions+" "+localInstructions)
+	}
 	a.server = mcp.NewServer(implementation, &mcp.ServerOptions{
-		Instructions: strings.TrimSpace(instructions + " " + localInstructions),
+		Instructions: instructions,
 		Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{ListChanged: true}},
 	})
-	for _, t := range localTools {
+	for _, t := range offered {
 		a.server.AddTool(t.describe(gateway.Box != ""), t.handler(gateway))
 	}
 	a.server.AddReceivingMiddleware(a.withFreshTools)
@@ -121,13 +135,22 @@ func (a *adapter) withFreshTools(next mcp.MethodHandler) mcp.MethodHandler {
 
 func (a *adapter) forward(ctx context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	params := &mcp.CallToolParamsRaw{Name: call.Params.Name, Arguments: call.Params.Arguments}
-	if token := call.Params.GetProgressToken(); token != nil {
-		params.Meta = mcp.Meta{"progressToken": token}
+	token, journaled := call.Params.GetProgressToken(), a.journal != "" && slices.Contains(handOffTools, params.Name)
+	if token != nil || journaled {
+		params.Meta = mcp.Meta{"progressToken": cmp.Or[any](token, "journal")}
 	}
 	var result mcp.CallToolResult
 	err := a.call(ctx, "tools/call", params, &result, func(progress *mcp.ProgressNotificationParams) {
-		_ = call.Session.NotifyProgress(ctx, progress) // a host that has left cancels the call
+		if journaled {
+			a.journal.record(progress.Message)
+		}
+		if token != nil {
+			_ = call.Session.NotifyProgress(ctx, progress) // a host that has left cancels the call
+		}
 	})
+	if journaled && err == nil && ctx.Err() == nil {
+		a.journal.recordResult(&result)
+	}
 	if _, ofProtocol := errors.AsType[*jsonrpc.Error](err); err != nil && !ofProtocol {
 		return failure(err), nil
 	}

@@ -15,12 +15,13 @@ var adapterCommand = command{
 	long: `It adds sandbox_sync and sandbox_pull for this machine's files. With a box named, all tools work in that one.
 Set BOXGATE_TOOL_TIMEOUT_SEC to the time that the agent allows a tool call (default 60).`,
 	example: `claude mcp add boxgate --env BOXGATE_TOKEN="$(boxgate tokens create claude)" -- boxgate mcp`,
+	flags:   []flag{{"noLocalFiles", "no-local-files", false, "leave out sandbox_sync and sandbox_pull"}},
 	run: func(c *call) error {
 		wait, err := bearableWait()
 		if err != nil {
 			return err
 		}
-		return adapter.Serve(c.ctx, c.gateway, wait)
+		return adapter.Serve(c.ctx, c.gateway, adapter.Options{Wait: wait, NoLocalFiles: take[bool](c, "noLocalFiles"), Journal: os.Getenv("BOXGATE_JOURNAL")})
 	},
 }
 

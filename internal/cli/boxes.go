@@ -11,7 +11,7 @@ var (
 
 func limitFlag(usage string) flag { return flag{"limit", "limit", 0, usage} }
 
-var boxCommands = command{use: "boxes", short: "Start, list and stop boxes, or take one over", children: []command{
+var boxCommands = command{use: "boxes", short: "Start, list and stop boxes, or take one over", children: append([]command{
 	{
 		use: "start [name]", short: "Start a box, and print its id",
 		example: "export BOXGATE_BOX=$(boxgate boxes start shop)",
@@ -33,5 +33,9 @@ var boxCommands = command{use: "boxes", short: "Start, list and stop boxes, or t
 	{use: "freeze [box]", short: "Freeze a box now", example: "boxgate boxes freeze", route: postInBox + "/freeze", show: value("state")},
 	{use: "wake [box]", short: "Wake a box", example: "boxgate boxes wake", route: postInBox + "/wake", show: value("state")},
 	{use: "takeover [box]", short: "Take a box over, which locks agents out", example: "boxgate boxes takeover", route: postInBox + "/takeover", show: showBox},
-	{use: "handback [box]", short: "End your hold on a box", example: "boxgate boxes handback", route: deleteInBox + "/takeover", show: showBox},
-}}
+	{
+		use: "handback [box]", short: "End your hold on a box", example: "boxgate boxes handback --message 'I have signed in'",
+		flags: []flag{{"message", "message m", "", "what the agent that asked for you is told"}},
+		route: postInBox + "/takeover/handback", show: showBox,
+	},
+}, takeoverRequestCommands...)}

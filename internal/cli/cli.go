@@ -63,8 +63,8 @@ func newRoot(o *options) *cobra.Command {
 	root.AddCommand(newPolicyCommand(o))
 	for _, c := range slices.Concat(
 		[]command{healthCommand, bashCommand, boxCommands, jobCommands, ptyCommands, fileCommands, previewCommands,
-			secretCommands, tokenCommands, approvalCommands, auditCommand, adapterCommand, localCommands},
-		toolCommands, mcpServerCommands,
+			secretCommands, tokenCommands, approvalCommands, auditCommand, adapterCommand, localCommands, agentCommand, reviewCommands, reportCommand},
+		screenCommands, toolCommands, mcpServerCommands,
 	) {
 		root.AddCommand(c.build(o))
 	}

@@ -18,6 +18,9 @@ var listings = map[string]struct{ path, list, value, description string }{
 	"box":        {"/v1/boxes", "boxes", "id", "name"},
 	"execId":     {client.InBox + "/exec", "processes", "execId", "cmd"},
 	"approvalId": {"/v1/approvals", "approvals", "id", "input"},
+	"reviewId":   {client.InBox + "/reviews", "reviews", "id", "what"},
+	"requestId":  {client.InBox + "/reviews", "reviews", "id", "what"},
+	"reportId":   {client.InBox + "/reviews", "reviews", "reportId", "what"},
 	"tokenId":    {"/v1/tokens", "tokens", "id", "name"},
 	"server":     {client.InBox + "/mcp-servers", "mcpServers", "name", "command"},
 }
@@ -47,7 +50,9 @@ func (o *options) completer(field string) cobra.CompletionFunc {
 		defer cancel()
 		r, _ := client.Call[reply](ctx, o.gateway, client.Request{Method: http.MethodGet, Path: listing.path}) // an error leaves no choices
 		for _, row := range r.rows(listing.list) {
-			choices = append(choices, cobra.CompletionWithDesc(row.cell(listing.value), row.cell(listing.description)))
+			if choice := row.cell(listing.value); choice != "" {
+				choices = append(choices, cobra.CompletionWithDesc(choice, row.cell(listing.description)))
+			}
 		}
 		return choices, cobra.ShellCompDirectiveNoFileComp
 	}

@@ -63,6 +63,9 @@ func (o *options) header() (http.Header, error) {
 	if token := strings.TrimSpace(cmp.Or(o.token, os.Getenv("BOXGATE_TOKEN"))); token != "" {
 		header.Set("Authorization", "Bearer "+token)
 	}
+	if conversation := os.Getenv("BOXGATE_CONVERSATION"); conversation != "" {
+		header.Set("Boxgate-Conversation", conversation)
+	}
 	for name := range header {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(header.Get(name)) {
 			return nil, fmt.Errorf("the header %q has a character that HTTP does not allow", name)
