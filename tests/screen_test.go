@@ -98,10 +98,10 @@ func TestInputReachesARealProgram(t *testing.T) {
 	openTerminal(b)
 	b.Freeze()
 	var han strings.Builder
-	for r := range rune(400) { // more than a keyboard has keys
+	for r := range rune(50) { // more than the keyboard has spare keys
 		han.WriteRune('一' + r)
 	}
-	text := "Hello, <World>! é ß 🎉 " + han.String()
+	text := "Hello, <World>! é É ß Ж ж 🎉 " + han.String()
 	b.Post("/input", JSON{"steps": []JSON{
 		{"action": "click", "x": 5, "y": 5},
 		{"action": "scroll", "x": 5, "y": 5, "dy": 2},
@@ -117,7 +117,7 @@ func TestInputReachesARealProgram(t *testing.T) {
 		"needs x and y":      {"action": "click"},
 		"neither a char":     {"action": "key", "key": "ctrl+banana"},
 		"cannot be typed":    {"action": "type", "text": "\x00"},
-		"10000 characters":   {"action": "type", "text": strings.Repeat("x", 10_000)},
+		"5000 characters":    {"action": "type", "text": strings.Repeat("x", 5000)},
 	} {
 		b.Call("POST", "/input", JSON{"steps": []JSON{{"action": "type", "text": "no"}, step}}).WantError(400, "invalid", cause)
 	}
@@ -129,7 +129,7 @@ func TestInputReachesARealProgram(t *testing.T) {
 }
 
 func TestPicturesOfPages(t *testing.T) {
-	g := start(t, withGuard())
+	g := start(t, rig.Options{Boxgate: withGuard().Boxgate + "\negress default deny"})
 	rig.Need(t, "chromium")
 	b := g.As("agent", "").NewBox(nil)
 	g.Serve(b, 3000, func(w http.ResponseWriter, r *http.Request) {
@@ -149,7 +149,7 @@ func TestPicturesOfPages(t *testing.T) {
 
 	b.Call("POST", "/shot", JSON{"url": "file:///etc/passwd"}).WantError(400, "invalid", "url")
 	b.With(g.As("human", "")).Call("POST", "/shot", JSON{"url": "http://localhost:3000"}).Want(403)
-	rig.Lacks(t, g.Call("GET", "/v1/audit?action=networkEgress", nil).Body, "google")
+	rig.Contains(t, g.Call("GET", "/v1/audit?action=networkEgress", nil).Body, `"entries":[]`)
 }
 
 func TestADeviceStandsInForTheDesktop(t *testing.T) {

@@ -120,9 +120,18 @@ func (b *Box) DialScreen(ctx context.Context) (net.Conn, error) {
 	if port := device.port(); port != 0 {
 		return b.Dial(ctx, port, 0)
 	}
+	return b.dialSocket(ctx, device.VNC)
+}
+
+// DialDisplay connects to the X server of the box's desktop. It does not wake the box.
+func (b *Box) DialDisplay(ctx context.Context) (net.Conn, error) {
+	return b.dialSocket(ctx, wire.DisplaySocket)
+}
+
+func (b *Box) dialSocket(ctx context.Context, socket string) (net.Conn, error) {
 	l, err := b.liveLink()
 	if err != nil {
 		return nil, err
 	}
-	return b.connectBy(ctx, l, wire.DialScreen, wire.DialRequest{Socket: device.VNC})
+	return b.connectBy(ctx, l, wire.DialScreen, wire.DialRequest{Socket: socket})
 }

@@ -17,7 +17,6 @@ import (
 
 const (
 	display       = ":99"
-	displaySocket = "/tmp/.X11-unix/X99"
 	desktopLock   = "/tmp/.X99-lock"
 	desktopVNC    = "/tmp/.X99-vnc" // not a port, so that no URL can lead to it
 	desktopServer = "Xtigervnc"
@@ -55,14 +54,14 @@ func (k *desktop) openDoor() error {
 		return errNoDesktop
 	}
 	// The socket may also be that of the box's own server, as of xvfb-run, which removes it when it ends.
-	if _, err := os.Lstat(displaySocket); err == nil || k.running() {
+	if _, err := os.Lstat(wire.DisplaySocket); err == nil || k.running() {
 		return nil
 	}
 	if _, err := exec.LookPath(desktopServer); err != nil {
 		return errNoDesktop
 	}
-	_ = os.Mkdir(filepath.Dir(displaySocket), 0o700) // the listening reports what matters
-	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: displaySocket})
+	_ = os.Mkdir(filepath.Dir(wire.DisplaySocket), 0o700) // the listening reports what matters
+	listener, err := net.ListenUnix("unix", &net.UnixAddr{Name: wire.DisplaySocket})
 	if err != nil {
 		return err
 	}
@@ -111,7 +110,7 @@ func (k *desktop) clear(server *process) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.server == server && k.door == nil {
-		_ = errors.Join(os.Remove(displaySocket), os.Remove(desktopLock), k.openDoor()) // a clean exit leaves less
+		_ = errors.Join(os.Remove(wire.DisplaySocket), os.Remove(desktopLock), k.openDoor()) // a clean exit leaves less
 	}
 }
 

@@ -48,6 +48,7 @@ type round struct {
 	Review
 	box   *box.Box
 	pages pages
+	told  sync.Map // the ids of late reports
 	ended chan struct{}
 	last  Review // set before ended is closed
 }

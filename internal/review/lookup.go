@@ -54,20 +54,34 @@ func (d *Desk) Live(review *Review) (*box.Box, <-chan struct{}, error) {
 	return nil, nil, review.ErrEnded()
 }
 
-// Wait returns the review once it has ended. It returns it as it is when the time is up, or when a
-// report comes for an earlier review of the box. Waiting keeps no box awake.
+// Wait returns the review once it has ended. It returns it as it is when the time is up, and once
+// for each late report to an earlier card of the box. Waiting keeps no box awake.
 func (d *Desk) Wait(ctx context.Context, review *Review, until time.Time) (*Review, error) {
-	if current := d.roundOf(review); current != nil {
-		late, leave := d.inbox.listen(lateIn(review.Box))
-		defer leave()
+	current := d.roundOf(review)
+	if current == nil {
+		return d.store.Review(review.ID)
+	}
+	arrived, leave := d.inbox.listen(lateIn(review.Box))
+	defer leave()
+	if !current.hasNews(d.Late(current.box)) {
 		select {
 		case <-current.ended:
 			return &current.last, nil
-		case <-late:
+		case <-arrived:
+			current.hasNews(d.Late(current.box))
 		case <-time.After(time.Until(until)):
 		case <-d.fleet.Closing():
 		case <-ctx.Done():
 		}
 	}
 	return d.store.Review(review.ID)
+}
+
+// hasNews reports whether any of the reports has yet to end a wait for the round, and notes that it now has.
+func (r *round) hasNews(late []Summary) (news bool) {
+	for _, report := range late {
+		_, told := r.told.LoadOrStore(report.ReportID, true)
+		news = news || !told
+	}
+	return news
 }

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	maxTyped = 10_000 // characters in one call
+	maxTyped = 5000 // characters in one call
 	// Programs miss events that come faster than any hand makes them.
 	keyPause     = 2 * time.Millisecond
 	pointerPause = 15 * time.Millisecond
@@ -126,9 +126,16 @@ func (motions Motions) Perform(ctx context.Context, b *box.Box) error {
 			}
 		}
 		var held rfb.Buttons
+		keyboard := keymap{box: b}
+		defer keyboard.close()
 		for _, m := range motions {
 			if err := b.CheckNotTakenOver(); err != nil && held == 0 { // no button is left down
 				return err
+			}
+			for _, keysym := range m.keys {
+				if err := keyboard.prepare(ctx, keysym); err != nil {
+					return err
+				}
 			}
 			if err := m.perform(client); err != nil {
 				return err

@@ -79,11 +79,11 @@ func (v *view) show(ctx context.Context) (websocket.StatusCode, error) {
 		return finished, err
 	}
 	broken := make(chan struct{}, 2)
-	go v.relay(websocket.NetConn(ctx, v.socket, websocket.MessageBinary), server, broken)
+	go v.relay(ctx, websocket.NetConn(ctx, v.socket, websocket.MessageBinary), server, broken)
 	return v.attend(ctx, broken)
 }
 
-func (v *view) relay(viewer, server net.Conn, broken chan<- struct{}) {
+func (v *view) relay(ctx context.Context, viewer, server net.Conn, broken chan<- struct{}) {
 	defer func() { broken <- struct{}{} }()
 	if rfb.Welcome(viewer) != nil {
 		return
@@ -92,11 +92,14 @@ func (v *view) relay(viewer, server net.Conn, broken chan<- struct{}) {
 		_, _ = io.Copy(viewer, server)
 		broken <- struct{}{}
 	}()
-	_ = rfb.Filter(server, viewer, func(byHand bool) bool {
-		if byHand {
-			v.operated.Store(true)
+	keyboard := keymap{box: v.box}
+	defer keyboard.close()
+	_ = rfb.Filter(server, viewer, func(input rfb.Input) bool {
+		if !input.ByHand {
+			return v.Operates(false)
 		}
-		return v.Operates(byHand) && (!byHand || v.box.Flow() == nil)
+		v.operated.Store(true)
+		return v.Operates(true) && v.box.Flow() == nil && keyboard.prepare(ctx, input.Pressed) == nil
 	})
 }
 

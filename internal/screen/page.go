@@ -22,6 +22,7 @@ const (
 
 // The browser asks for the page and nothing else: no updates, accounts or hints.
 const browserFlags = "--headless --no-sandbox --disable-gpu --no-first-run --hide-scrollbars --disable-background-networking " +
+	"--disable-features=NetworkTimeServiceQuerying --component-updater=url-source=http://localhost:1 " +
 	"--disable-component-update --disable-sync --disable-extensions --disable-breakpad --log-level=1"
 
 // PageCommand returns the command that photographs a URL inside a box, with a browser that has no cookies.

@@ -118,7 +118,7 @@ func (s *Server) await(r *request, find finder, given json.RawMessage, progressT
 			return s.reply(s.detached.keep(j)), nil
 		case <-r.life.Done():
 			j.cancel()
-			if s.detached.forget(j); news == "" {
+			if s.detached.forget(j); j.news == nil {
 				return nil, r.life.Err()
 			}
 			<-j.done

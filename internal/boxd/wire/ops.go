@@ -23,7 +23,7 @@ const (
 	// Dial's reply is followed by the connected socket if the request asks for it
 	// to be passed. Otherwise the stream itself becomes the connection.
 	Dial Op[DialRequest, None] = "dial"
-	// DialScreen is [Dial] for a VNC server on a Unix socket. With none named it is the desktop's, which it starts.
+	// DialScreen is [Dial] for a Unix socket. With none named it is that of the desktop's VNC server, which it starts.
 	DialScreen Op[DialRequest, None] = "dialScreen"
 	// Socket's reply is followed by an unconnected IPv4 TCP socket of the box's network.
 	Socket Op[None, None] = "socket"
@@ -38,6 +38,9 @@ const (
 	// Resume continues the processes that [Suspend] stopped.
 	Resume Op[None, None] = "resume"
 )
+
+// DisplaySocket is where the X server of a box's desktop listens.
+const DisplaySocket = "/tmp/.X11-unix/X99"
 
 // A Capability is something that not every boxd can do.
 type Capability string

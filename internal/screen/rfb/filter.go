@@ -28,9 +28,16 @@ func passes(encoding int32) bool {
 	return quality || compression || slices.Contains(passedEncodings, encoding)
 }
 
-// Filter passes a viewer's messages on until it fails, and drops those that would
-// change the screen unless mayOperate says yes. byHand tells keys and the pointer from the clipboard.
-func Filter(server io.Writer, viewer io.Reader, mayOperate func(byHand bool) bool) error {
+// An Input is a message of a viewer's that would change the screen.
+type Input struct {
+	// ByHand tells keys and the pointer from the clipboard.
+	ByHand bool
+	// Pressed is the keysym of a key that goes down, or zero.
+	Pressed uint32
+}
+
+// Filter passes a viewer's messages on until it fails, less the input that is not admitted.
+func Filter(server io.Writer, viewer io.Reader, admit func(Input) bool) error {
 	for in := bufio.NewReader(viewer); ; {
 		message, err := readMessage(in)
 		if err != nil {
@@ -38,7 +45,11 @@ func Filter(server io.Writer, viewer io.Reader, mayOperate func(byHand bool) boo
 		}
 		switch kind := message[0]; kind {
 		case keyEvent, pointerEvent, clientCutText:
-			if !mayOperate(kind != clientCutText) {
+			input := Input{ByHand: kind != clientCutText}
+			if kind == keyEvent && message[1] != 0 {
+				input.Pressed = binary.BigEndian.Uint32(message[4:])
+			}
+			if !admit(input) {
 				continue
 			}
 		case setEncodings:
