@@ -12,9 +12,9 @@ import (
 
 	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/api/e2b"
+	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/edge"
 	"github.com/boxgate/boxgate/internal/problem"
-	"github.com/boxgate/boxgate/internal/web"
 )
 
 func init() {
@@ -72,7 +72,7 @@ func (h *APIHandler) Provision(ctx caddy.Context) error {
 }
 
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	signingIn, forE2B := r.URL.Path == web.SignInPath, e2b.Serves(r)
+	signingIn, forE2B := r.URL.Path == auth.SignInPath, e2b.Serves(r)
 	if h.accessLog != nil && (signingIn || r.URL.Path == api.LinkPath || e2b.HoldsSecrets(r) ||
 		strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
 		var done func()

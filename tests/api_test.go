@@ -97,6 +97,7 @@ var routes = map[string]struct {
 	"GET /v1/boxes/{id}/mcp-servers/{server}/tools": {nil, "agent"},
 	"POST /v1/boxes/{id}/mcp-servers/{server}/call": {JSON{"tool": "x"}, "agent"},
 	"POST /v1/boxes/{id}/mcporter":                  {JSON{}, "agent"},
+	"POST /v1/signin-links":                         {nil, "agent human"},
 	"GET /v1/tokens":                                {nil, ""},
 	"DELETE /v1/tokens/{id}":                        {nil, ""},
 }

@@ -147,6 +147,6 @@ var operations = sync.OnceValue(func() []entry {
 		requestReview, finishReview, listReviews, evaluateScene, getReport, markRead, readInbox,
 		takeOver, handBack, handBackWith, requestTakeover, takeShot, workScreen, getDevice, attachDevice, detachDevice,
 		listApprovals, approve, refuse, readAudit, listPolicies,
-		issueToken, listTokens, revokeToken,
+		issueToken, listTokens, revokeToken, createSignInLink,
 	}
 })

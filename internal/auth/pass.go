@@ -56,9 +56,16 @@ func CookieName(secure bool) string {
 
 // SignIn gives the browser a session at one origin.
 func (t *Tokens) SignIn(w http.ResponseWriter, who Identity, origin string) {
+	setSession(w, origin, t.Pass(who, origin, SessionLife), int(SessionLife.Seconds()))
+}
+
+// SignOut takes the browser's session at one origin from it.
+func SignOut(w http.ResponseWriter, origin string) { setSession(w, origin, "", -1) }
+
+func setSession(w http.ResponseWriter, origin, pass string, maxAge int) {
 	secure := strings.HasPrefix(origin, "https:")
 	http.SetCookie(w, &http.Cookie{
-		Name: CookieName(secure), Value: t.Pass(who, origin, SessionLife), Path: "/", MaxAge: int(SessionLife.Seconds()),
+		Name: CookieName(secure), Value: pass, Path: "/", MaxAge: maxAge,
 		Secure: secure, HttpOnly: true, SameSite: http.SameSiteLaxMode,
 	})
 }

@@ -40,6 +40,7 @@ type Tokens struct {
 	operator   atomic.Pointer[Token]
 	byHash     sync.Map // digest to Token
 	byID       sync.Map // id to Token
+	links      links
 }
 
 // Load reads the tokens from store. signingKey is the secret behind passes.

@@ -63,7 +63,7 @@ func newRoot(o *options) *cobra.Command {
 	root.AddCommand(newPolicyCommand(o))
 	for _, c := range slices.Concat(
 		[]command{healthCommand, bashCommand, boxCommands, jobCommands, ptyCommands, fileCommands, previewCommands,
-			secretCommands, tokenCommands, approvalCommands, auditCommand, adapterCommand, localCommands, agentCommand, reviewCommands, reportCommand},
+			secretCommands, tokenCommands, signInCommand, approvalCommands, auditCommand, adapterCommand, localCommands, agentCommand, reviewCommands, reportCommand},
 		screenCommands, toolCommands, mcpServerCommands,
 	) {
 		root.AddCommand(c.build(o))

@@ -12,15 +12,15 @@ import (
 )
 
 const (
-	// SignInPath is on the API's origin, the only one that a token is ever typed into.
-	SignInPath = "/signin"
+	// AppPath is the signed-in app, on the API's origin.
+	AppPath = "/app/"
 	// TicketPath is on a private service's host, and turns a ticket into a cookie there.
 	TicketPath = "/.boxgate/signin"
 
 	maxSignInBody = 16 << 10
 )
 
-// SignIn lets a browser into private services. The person signs in once at the
+// SignIn lets a browser into the app and private services. The person signs in once at the
 // API's origin, and a short-lived ticket carries that to each service's host.
 type SignIn struct {
 	tokens    *auth.Tokens
@@ -33,7 +33,7 @@ func NewSignIn(tokens *auth.Tokens, fleet *box.Fleet) *SignIn {
 	return &SignIn{tokens: tokens, fleet: fleet}
 }
 
-// SetAPIOrigin says where browsers reach [SignInPath].
+// SetAPIOrigin says where browsers reach [auth.SignInPath].
 func (s *SignIn) SetAPIOrigin(origin string) { s.apiOrigin.Store(&origin) }
 
 // Ask refuses a request to a private route, and shows a browser the way in.
@@ -42,39 +42,80 @@ func (s *SignIn) Ask(w http.ResponseWriter, r *http.Request, route *box.Route, r
 	query := url.Values{"box": {route.Box.ID()}, "to": {route.Name}, "path": {r.URL.RequestURI()}}
 	writeNotice(w, r, refusal, notice{
 		Title: "Private preview", Hint: "It is open to the team that owns it.",
-		SignInURL: *s.apiOrigin.Load() + SignInPath + "?" + query.Encode(), Framed: route.Kind == box.FrameRoute,
+		SignInURL: *s.apiOrigin.Load() + auth.SignInPath + "?" + query.Encode(), Framed: route.Kind == box.FrameRoute,
 	})
 }
 
-// ServeHTTP serves [SignInPath].
+// A signInPage asks for a token, or for a press that uses a link up.
+type signInPage struct {
+	Complaint string
+	LinkFor   *auth.Identity
+}
+
+// ServeHTTP serves [auth.SignInPath]. Its query has the key of a one-time link, or says where to go afterwards.
 func (s *SignIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	keepPrivate(w.Header())
-	origin := *s.apiOrigin.Load()
+	origin, query := *s.apiOrigin.Load(), r.URL.Query()
 	who, known := s.tokens.SignedIn(r, origin)
-	if r.Method == http.MethodPost {
-		r.Body = http.MaxBytesReader(w, r.Body, maxSignInBody)
-		var err error
-		if who, err = s.tokens.Authenticate(strings.TrimSpace(r.PostFormValue("token"))); err != nil {
-			showSignIn(w, http.StatusUnauthorized, "That token is unknown, or was revoked.")
-			return
-		}
-		if new(http.CrossOriginProtection).Check(r) != nil {
-			showSignIn(w, http.StatusForbidden, "Another site sent that token. Enter your own.")
+	switch {
+	case r.Method == http.MethodPost:
+		var refusal *problem.Error
+		if who, refusal = s.authenticate(w, r); refusal != nil {
+			showSignIn(w, refusal.GetStatus(), signInPage{Complaint: sentence(refusal.Message) + " " + refusal.Hint})
 			return
 		}
 		s.tokens.SignIn(w, who, origin)
-	} else if !known {
-		showSignIn(w, http.StatusOK, "")
+	case query.Has("link"): // only shown, since a chat app fetches it for its preview
+		if holder, good := s.tokens.FollowLink(query.Get("link"), false); good {
+			showSignIn(w, http.StatusOK, signInPage{LinkFor: &holder})
+		} else {
+			showSignIn(w, http.StatusNotFound, signInPage{Complaint: sentence(errSpentLink.Message) + " " + errSpentLink.Hint})
+		}
+		return
+	case !known:
+		showSignIn(w, http.StatusOK, signInPage{})
 		return
 	}
+	if query.Has("to") {
+		s.leadToService(w, r, who)
+		return
+	}
+	next := query.Get("next")
+	if !strings.HasPrefix(next, AppPath) || strings.Contains(next, `\`) { // which a browser reads as a slash
+		next = AppPath
+	}
+	http.Redirect(w, r, next, http.StatusSeeOther)
+}
 
+var errSpentLink = problem.NotFound.New("Ask for a new one, or enter a token.", "this link was used, or has expired")
+
+func (s *SignIn) authenticate(w http.ResponseWriter, r *http.Request) (auth.Identity, *problem.Error) {
+	if new(http.CrossOriginProtection).Check(r) != nil {
+		return auth.Identity{}, problem.Forbidden.New("Enter your own token.", "that did not come from this page")
+	}
+	r.Body = http.MaxBytesReader(w, r.Body, maxSignInBody)
+	token := strings.TrimSpace(r.PostFormValue("token"))
+	if key := r.URL.Query().Get("link"); key != "" && token == "" {
+		if who, good := s.tokens.FollowLink(key, true); good {
+			return who, nil
+		}
+		return auth.Identity{}, errSpentLink
+	}
+	who, err := s.tokens.Authenticate(token)
+	if err != nil {
+		return who, problem.Unauthenticated.New("Check that all of it was copied.", "that token is unknown, or was revoked")
+	}
+	return who, nil
+}
+
+func (s *SignIn) leadToService(w http.ResponseWriter, r *http.Request, who auth.Identity) {
 	query := r.URL.Query()
 	var route *box.Route
 	if b, err := s.fleet.Find(who.Team, query.Get("box")); err == nil {
 		route = b.RouteNamed(query.Get("to"))
 	}
 	if route == nil || route.Access != box.Private {
-		showSignIn(w, http.StatusNotFound, "You are signed in to team "+who.Team+", which has no such private preview.")
+		showSignIn(w, http.StatusNotFound, signInPage{Complaint: "You are signed in to team " + who.Team + ", which has no such private preview."})
 		return
 	}
 	target := s.fleet.Settings().Domain.Origin(route.Label)
@@ -82,12 +123,12 @@ func (s *SignIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	http.Redirect(w, r, target+TicketPath+"?"+onward.Encode(), http.StatusSeeOther)
 }
 
-func showSignIn(w http.ResponseWriter, status int, complaint string) {
+func showSignIn(w http.ResponseWriter, status int, page signInPage) {
 	w.Header().Set("Content-Type", htmlType)
 	w.Header().Set("Content-Security-Policy", basePolicy+"; frame-ancestors 'none'")
 	w.Header().Set("Referrer-Policy", "same-origin") // or the form would come with a null Origin
 	w.WriteHeader(status)
-	render(w, "signin.html", complaint)
+	render(w, "signin.html", page)
 }
 
 // Redeem serves [TicketPath] at origin.
