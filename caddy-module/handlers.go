@@ -15,6 +15,8 @@ import (
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/edge"
 	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/web"
+	"github.com/boxgate/boxgate/internal/web/app"
 )
 
 func init() {
@@ -30,12 +32,12 @@ type face struct {
 
 // provision finds the app, and the logs of the site that has the handler.
 func (f *face) provision(ctx caddy.Context, siteHost func(*App) string) error {
-	app, err := ctx.AppIfConfigured(appName)
+	configured, err := ctx.AppIfConfigured(appName)
 	if errors.Is(err, caddy.ErrNotConfigured) {
 		return errors.New("this handler needs the boxgate app; in a Caddyfile, add a boxgate block to the global options")
 	}
 	if err == nil {
-		f.app = app.(*App)
+		f.app = configured.(*App)
 		f.accessLog, err = newAccessLog(ctx, siteHost(f.app))
 	}
 	return err
@@ -50,15 +52,15 @@ func (a *App) boxSuffix() string { return a.settings.Boxes.Domain.Suffix }
 var errNotStarted = problem.Unavailable.New("Try again.", "the gateway has not started")
 
 // passOn gives a request to the site's other handlers, and answers with fallback if none of them does.
-func passOn(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, fallback *problem.Error) error {
+func passOn(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler, fallback http.HandlerFunc) error {
 	err := next.ServeHTTP(w, r)
 	if unhandled, _ := caddyhttp.GetVar(r.Context(), "unhandled").(bool); unhandled && err == nil {
-		fallback.WriteJSON(w, r)
+		fallback(w, r)
 	}
 	return err
 }
 
-// APIHandler serves the API's faces and the sign-in page. Other paths go to the next handler.
+// APIHandler serves the API's faces, the app and its sign-in page. Other paths go to the next handler.
 type APIHandler struct{ face }
 
 // CaddyModule implements [caddy.Module].
@@ -72,27 +74,37 @@ func (h *APIHandler) Provision(ctx caddy.Context) error {
 }
 
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	signingIn, forE2B := r.URL.Path == auth.SignInPath, e2b.Serves(r)
-	if h.accessLog != nil && (signingIn || r.URL.Path == api.LinkPath || e2b.HoldsSecrets(r) ||
+	signingIn, forApp, forE2B := r.URL.Path == auth.SignInPath, app.Serves(r.URL.Path), e2b.Serves(r)
+	if h.accessLog != nil && (signingIn || forApp || r.URL.Path == api.LinkPath || e2b.HoldsSecrets(r) ||
 		strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
 		var done func()
 		w, done = h.accessLog.takeOver(w, r, r.Host, e2b.WithoutKeys(r.URL.Path))
 		defer done()
 	}
-	if !signingIn && !forE2B && !api.Serves(r.URL.Path) {
-		return passOn(w, r, next, api.NoRoute(r))
+	if !signingIn && !forApp && !forE2B && !api.Serves(r.URL.Path) {
+		return passOn(w, r, next, serveUnclaimed)
 	}
 	switch g, ok := h.app.gateway(); {
 	case !ok:
 		errNotStarted.WriteJSON(w, r)
 	case signingIn:
 		g.SignIn.ServeHTTP(w, r)
+	case forApp:
+		g.App.ServeHTTP(w, r)
 	case forE2B:
 		g.E2B.ServeHTTP(w, r)
 	default:
 		g.REST.ServeHTTP(w, r)
 	}
 	return nil
+}
+
+func serveUnclaimed(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == "/" && r.Method == http.MethodGet {
+		http.Redirect(w, r, web.AppPath, http.StatusFound)
+	} else {
+		api.NoRoute(r).WriteJSON(w, r)
+	}
 }
 
 // BoxesHandler serves the hosts under box_url. Other hosts go to the next handler.
@@ -144,7 +156,7 @@ func (h *BoxesHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next ca
 	if g.Edge.Serve(w, r, clientOf(w, r)) {
 		return nil
 	}
-	return passOn(w, r, next, problem.NotFound.New("Make this site's address agree with box_url.", "this host is not under the gateway's box_url"))
+	return passOn(w, r, next, problem.NotFound.New("Make this site's address agree with box_url.", "this host is not under the gateway's box_url").WriteJSON)
 }
 
 func clientOf(w http.ResponseWriter, r *http.Request) (client edge.Client) {

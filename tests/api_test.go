@@ -47,6 +47,7 @@ var routes = map[string]struct {
 	"GET /v1/inbox":                                 {nil, "agent"},
 	"POST /v1/reports/{reportId}/read":              {nil, "agent"},
 	"GET /v1/reports/{reportId}":                    {nil, "agent human"},
+	"GET /v1/waiting":                               {nil, "agent human"},
 	"GET /v1/approvals":                             {nil, "agent human"},
 	"POST /v1/approvals/{approvalId}/approve":       {nil, "human"},
 	"POST /v1/approvals/{approvalId}/refuse":        {nil, "human"},

@@ -146,7 +146,7 @@ var operations = sync.OnceValue(func() []entry {
 		listMCPServers, addMCPServers, removeMCPServers, listMCPTools, callMCPTool, runMcporter,
 		requestReview, finishReview, listReviews, evaluateScene, getReport, markRead, readInbox,
 		takeOver, handBack, handBackWith, requestTakeover, takeShot, workScreen, getDevice, attachDevice, detachDevice,
-		listApprovals, approve, refuse, readAudit, listPolicies,
+		listWaiting, listApprovals, approve, refuse, readAudit, listPolicies,
 		issueToken, listTokens, revokeToken, createSignInLink,
 	}
 })

@@ -29,6 +29,7 @@ import (
 	"github.com/boxgate/boxgate/internal/runtime/local"
 	"github.com/boxgate/boxgate/internal/secret"
 	"github.com/boxgate/boxgate/internal/web"
+	"github.com/boxgate/boxgate/internal/web/app"
 	"github.com/boxgate/boxgate/storage"
 )
 
@@ -48,6 +49,7 @@ type Settings struct {
 type Gateway struct {
 	REST   http.Handler
 	E2B    http.Handler
+	App    http.Handler
 	SignIn *web.SignIn
 	Edge   *edge.Edge
 
@@ -104,6 +106,7 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	}
 	g.REST = api.NewREST(parts, mcpserver.New(parts).Serve)
 	g.E2B = e2b.New(parts)
+	g.App = app.New(parts)
 	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
 	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, parts.Tokens, log), log)
 	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
