@@ -12,6 +12,7 @@ import (
 type SignInLink struct {
 	URL       string    `json:"url"`
 	ExpiresAt time.Time `json:"expiresAt" doc:"It ends sooner when it is used, or the gateway restarts"`
+	Loopback  bool      `json:"loopback" doc:"It opens on the gateway's own machine only"`
 }
 
 var createSignInLink = operation[struct{}, SignInLink]{
@@ -20,6 +21,9 @@ var createSignInLink = operation[struct{}, SignInLink]{
 	roles: everyone,
 	run: func(_ context.Context, c call, _ *struct{}) (SignInLink, error) {
 		url := c.Settings().Origin + auth.SignInPath + "?link=" + c.Tokens.NewLink(c.who)
-		return SignInLink{url, time.Now().Add(auth.LinkLife).UTC().Truncate(time.Second)}, nil
+		return SignInLink{url, time.Now().Add(auth.LinkLife).UTC().Truncate(time.Second), OnLoopback(url)}, nil
 	},
 }
+
+// OnLoopback reports whether a link opens on the gateway's own machine only.
+func OnLoopback(link string) bool { return onLoopback(link) }

@@ -18,9 +18,14 @@ var signInCommand = command{
 	show: func(r reply) {
 		if code, err := qr.Encode(r.text("url"), qr.L, qr.Auto); err == nil && isTerminal(os.Stdout) {
 			fmt.Print(inBlocks(code))
-			defer note("it works once, until %s", r.cell("expiresAt"))
 		}
 		value("url")(r)
+		if isTerminal(os.Stdout) {
+			note("it works once, until %s", r.cell("expiresAt"))
+			if r["loopback"] == true {
+				note("it is on loopback, so a phone cannot open it; that needs another api_url in the Caddyfile")
+			}
+		}
 	},
 }
 

@@ -14,7 +14,7 @@ import (
 	"github.com/boxgate/boxgate/internal/web"
 )
 
-const maxForm = 256 << 10
+const maxForm = 512 << 10 // has room for the longest message with every byte escaped
 
 // Serves reports whether a path is the app's.
 func Serves(path string) bool { return strings.HasPrefix(path+"/", web.AppPath) }

@@ -11,7 +11,7 @@ import (
 type boxPage struct {
 	api.Box
 	Waiting     waiting
-	Earlier     []api.ReviewSummary
+	Earlier     []api.PastCard
 	Holding     bool // the visitor is among its holders
 	EndsAll     bool // the visitor's hand-back ends every hold
 	ViewerError error
@@ -26,7 +26,7 @@ func (v *visit) showBox() error {
 	if content.Waiting, err = v.gather([]api.Box{b}, b.ID); err != nil {
 		return err
 	}
-	list, err := look[api.ReviewList](v, "listReviews")
+	list, err := look[api.CardList](v, "listReviews")
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,10 @@ type link struct {
 	Private bool
 }
 
-// Links are those of one box.
+// Local reports whether no other machine can open it.
+func (l link) Local() bool { return api.OnLoopback(l.URL) }
+
+// links are those of one box.
 type links struct {
 	Review   *link
 	Services []link // the web ones
