@@ -29,7 +29,7 @@ func launch(t *testing.T, g *rig.Gateway, listener func(event any)) context.Cont
 		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP *.example.test "+g.IP()+", MAP * ~NOTFOUND"),
+		chromedp.Flag("host-resolver-rules", "MAP *.example.test "+g.IP()+", MAP * ~NOTFOUND, EXCLUDE "+g.IP()),
 	)
 	if g.TLS {
 		options = append(options, chromedp.Flag("ignore-certificate-errors-spki-list", publicKeyHash(t, g)))
