@@ -63,6 +63,16 @@ func (tab *tab) clickXterm() {
 	must(tab, chromedp.MouseClickXY(at.X, at.Y))
 }
 
+// pressKeys types as a real keyboard does, whose key gives no text if the page has taken it.
+func (tab *tab) pressKeys(keys string, options ...chromedp.KeyOption) {
+	tab.t.Helper()
+	must(tab, chromedp.KeyEvent(keys, append(options, func(p *input.DispatchKeyEventParams) {
+		if p.Type == "keyDown" {
+			p.Type = "rawKeyDown"
+		}
+	})...))
+}
+
 func devTools[Params any](tab *tab, command cdp.Command[Params, cdp.Empty], params Params) {
 	tab.t.Helper()
 	must(tab, chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
@@ -114,14 +124,14 @@ func TestAPersonTypesIntoAnXProgramWhileExecGets423(t *testing.T) {
 	wantLocked(b)
 
 	tab.clickXterm()
-	must(tab, chromedp.KeyEvent("Hi, box!"+kb.Tab+kb.Escape+kb.Backspace+kb.Enter))
+	tab.pressKeys("Hi, box!"+kb.Tab+kb.Escape+kb.Backspace+kb.Enter)
 	awaitTyped(t, b, "Hi, box!\t\x1b\x7f\r")
 	wantLocked(b)
 	tab.wantAccessible()
 
-	must(tab, chromedp.KeyEvent(kb.Escape, chromedp.KeyModifiers(chromedp.ModifierShift)))
+	tab.pressKeys(kb.Escape, chromedp.KeyModifiers(chromedp.ModifierShift))
 	rig.Equal(t, "the focus after Shift+Esc", eval[string](tab, "document.activeElement.textContent"), "Keyboard")
-	must(tab, chromedp.KeyEvent("x"+kb.Enter+"y")) // which presses that button
+	tab.pressKeys("x"+kb.Enter+"y") // which presses that button
 	awaitTyped(t, b, "Hi, box!\t\x1b\x7f\ry")
 	tab.wantNothingBlocked()
 }
@@ -185,7 +195,7 @@ func TestAWatcherLocksNothingAndTypesNothingUntilTheyTakeOver(t *testing.T) {
 	// Even if the page does send input, the gateway drops it.
 	eval[bool](tab, `document.querySelector("box-screen").toggleAttribute("operate", true)`)
 	tab.clickXterm()
-	must(tab, chromedp.KeyEvent("watching"))
+	tab.pressKeys("watching")
 	b.Sh("true")
 
 	tab.click("#take")
@@ -193,7 +203,7 @@ func TestAWatcherLocksNothingAndTypesNothingUntilTheyTakeOver(t *testing.T) {
 	wantLocked(b)
 	tab.awaitXterm()
 	tab.clickXterm()
-	must(tab, chromedp.KeyEvent("mine"))
+	tab.pressKeys("mine")
 	awaitTyped(t, b, "mine")
 
 	tab.click("#hand-back button")
@@ -217,7 +227,7 @@ func TestTheScreenComesBackAfterARestartAndSaysWhyItEnds(t *testing.T) {
 		g.Run()
 		tab.awaitXterm()
 		tab.clickXterm()
-		must(tab, chromedp.KeyEvent("back"))
+		tab.pressKeys("back")
 		awaitTyped(t, b, "back")
 	})
 
