@@ -3,6 +3,7 @@ package browser
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"image"
 	"image/png"
 	"testing"
@@ -68,7 +69,9 @@ func TestABoxsPageShowsAReportAndCopiesItsMessage(t *testing.T) {
 	tab.awaitText("The AI has it")
 	tab.awaitText("总价不对")
 
-	var list struct{ Reviews []struct{ MessageForAI string } }
+	var list struct {
+		Reviews []struct{ MessageForAI string }
+	}
 	b.Call("GET", "/reviews", nil).Want(200).Into(&list)
 	rig.Contains(t, list.Reviews[1].MessageForAI, reportID)
 	tab.click("#take")
@@ -90,7 +93,8 @@ func TestABoxsPageShowsAReportAndCopiesItsMessage(t *testing.T) {
 // pasteInto puts the clipboard's text in place of a field's, and returns it.
 func (tab *tab) pasteInto(selector string) string {
 	tab.t.Helper()
-	tab.click(selector)
-	devTools(tab, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "keyDown", Commands: []string{"selectAll", "paste"}})
+	eval[bool](tab, fmt.Sprintf(`{const field = document.querySelector(%q); field.value = ""; field.focus(); true}`, selector))
+	devTools(tab, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: "rawKeyDown", Key: "Paste", Commands: []string{"Paste"}})
+	tab.await(`document.activeElement.value !== ""`)
 	return eval[string](tab, "document.activeElement.value")
 }

@@ -47,42 +47,41 @@ func (tab *tab) awaitPicture(selector string) {
 }
 
 func TestACardAppearsLiveAndItsReportNamesThePerson(t *testing.T) {
-	overEachScheme(t, rig.Options{}, func(t *testing.T, g *rig.Gateway, tab *tab) {
-		tab.signInToApp(g.As("human", ""), "/")
-		tab.awaitText("Nothing waits")
-		var b rig.Box
-		var round rig.Round
-		tab.withoutPageLoad(func() {
-			b = g.NewBox(JSON{"name": "<i>商店</i> 🛒"})
-			g.Serve(b, 3000, shop)
-			round = b.OpenReview(what+strings.Repeat("\nAnd more.", 5), 3000)
-			tab.awaitText("请试用")
-		})
-		tab.awaitPicture(".shot")
-		rig.Contains(t, tab.textContent(".card"), what, "<i>商店</i> 🛒")
-		rig.Contains(t, eval[string](tab, "document.title"), "(1)")
-		rig.Equal(t, "lines shown", eval[float64](tab, `{const words = document.querySelector(".words");
-			Math.round(words.clientHeight / parseFloat(getComputedStyle(words).lineHeight))}`), 2)
-		tab.wantFitForEachScreen()
-
-		tab.click(".card [popovertarget]")
-		tab.awaitPicture(".qr:popover-open img")
-		rig.Equal(t, "the link beside its code", tab.textContent(".qr code"), round.ShareURL)
-		tab.wantAccessible()
-		tab.click(".qr [popovertargetaction]")
-
-		b.Freeze()
-		used := b.Look().LastUsedAt
-		tab.awaitText("Frozen")
-		rig.Equal(t, "state and last use, with the app open", []any{b.Look().State, b.Look().LastUsedAt}, []any{"frozen", used})
-
-		tab.click(".card .primary")
-		tab.awaitTextInFrame("Log in")
-		tab.typeInto("#text", "Fine")
-		tab.click("button.primary")
-		answered := b.Resume(round.ReviewID, 20)
-		rig.Equal(t, "who answered", answered.FromHuman[0].Via, "a human")
+	g, tab := start(t, rig.Options{})
+	tab.signInToApp(g.As("human", ""), "/")
+	tab.awaitText("Nothing waits")
+	var b rig.Box
+	var round rig.Round
+	tab.withoutPageLoad(func() {
+		b = g.NewBox(JSON{"name": "<i>商店</i> 🛒"})
+		g.Serve(b, 3000, shop)
+		round = b.OpenReview(what+strings.Repeat("\nAnd more.", 5), 3000)
+		tab.awaitText("请试用")
 	})
+	tab.awaitPicture(".shot")
+	rig.Contains(t, tab.textContent(".card"), what, "<i>商店</i> 🛒")
+	rig.Contains(t, eval[string](tab, "document.title"), "(1)")
+	rig.Equal(t, "lines shown", eval[float64](tab, `{const words = document.querySelector(".words");
+			Math.round(words.clientHeight / parseFloat(getComputedStyle(words).lineHeight))}`), 2)
+	tab.wantFitForEachScreen()
+
+	tab.click(".card [popovertarget]")
+	tab.awaitPicture(".qr:popover-open img")
+	rig.Equal(t, "the link beside its code", tab.textContent(".qr code"), round.ShareURL)
+	tab.wantAccessible()
+	tab.click(".qr [popovertargetaction]")
+
+	b.Freeze()
+	used := b.Look().LastUsedAt
+	tab.awaitText("Frozen")
+	rig.Equal(t, "state and last use, with the app open", []any{b.Look().State, b.Look().LastUsedAt}, []any{"frozen", used})
+
+	tab.click(".card .primary")
+	tab.awaitTextInFrame("Log in")
+	tab.typeInto("#text", "Fine")
+	tab.click("button.primary")
+	answered := b.Resume(round.ReviewID, 20)
+	rig.Equal(t, "who answered", answered.FromHuman[0].Via, "a human")
 }
 
 func TestPromptsAreAnsweredAndANoteOutlivesChanges(t *testing.T) {

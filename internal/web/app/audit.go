@@ -26,7 +26,7 @@ var choices = []choice{
 		{"", "Any"}, {"processSpawn", "Commands"}, {"networkEgress", "Connections"}, {"portExpose", "Ports"},
 		{"fileTransfer", "Files"}, {"httpRequest", "Requests"},
 	}},
-	{"within", "Time", []option{{"", "Any"}, {"1h", "Last hour"}, {"24h", "Last day"}, {"168h", "Last week"}}},
+	{"within", "In the last", []option{{"", "Any"}, {"1h", "Hour"}, {"24h", "Day"}, {"168h", "Week"}}},
 }
 
 type auditPage struct {

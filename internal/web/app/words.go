@@ -41,8 +41,10 @@ func nameOf(b api.Box) string { return cmp.Or(b.Name, b.ID) }
 // relative leaves out seconds, so that a page does not change with each.
 func relative(t time.Time) string {
 	switch left := time.Until(t); {
-	case left.Abs() >= time.Minute:
+	case left <= -time.Minute:
 		return humanize.Time(t)
+	case left >= time.Minute:
+		return "in " + strings.TrimSuffix(humanize.Time(t), " from now")
 	case left > 0:
 		return "in under a minute"
 	default:

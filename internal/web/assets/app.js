@@ -37,8 +37,13 @@ on("submit", "form[data-done]", async (element, event) => {
 
 on("click", "[data-copy]", async (button) => {
   const text = button.dataset.copy ?? "";
-  if (await copy(text, button)) tell("Copied.");
-  else prompt("Copy this:", text);
+  if (!await copy(text, button)) {
+    prompt("Copy this:", text);
+    return;
+  }
+  tell("Copied.");
+  button.classList.add("copied"); // a QR code's panel may cover the news
+  setTimeout(() => button.classList.remove("copied"), 2000);
 });
 
 // A report is fetched each time that it is opened, since the links to its files last only an hour.

@@ -97,6 +97,7 @@ class BoxScreen extends HTMLElement {
     this.#rfb = Object.assign(new RFB(this.#part(".screen-stage"), socket), {
       viewOnly: !this.hasAttribute("operate"), scaleViewport: true, focusOnClick: false, showDotCursor: true, background: "none",
     });
+    document.querySelector("body > canvas:last-child")?.setAttribute("aria-hidden", "true"); // noVNC's cursor, on a touch screen
     this.#rfb.addEventListener("connect", () => {
       this.#pause = firstPause;
       this.#show("connected", "");
