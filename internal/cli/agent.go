@@ -37,8 +37,12 @@ func runAgent(c *call) error {
 	if err != nil {
 		return err
 	}
+	underNohup := signal.Ignored(syscall.SIGHUP)
 	ctx, release := withInterrupt(c.ctx)
 	defer release()
+	if underNohup {
+		signal.Ignore(syscall.SIGHUP)
+	}
 	err = conversation.Run(ctx, conversation.Options{
 		Agent: c.text("cli"), Name: c.text("name"), Args: take[[]string](c, "args"), Retry: take[bool](c, "retry"),
 		Server:  []string{self, "mcp", fmt.Sprint("--no-local-files=", !take[bool](c, "localFiles"))},

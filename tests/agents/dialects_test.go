@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/boxgate/boxgate/tests/rig"
 )
@@ -52,7 +53,7 @@ func openAI(w http.ResponseWriter, a answer) {
 func google(w http.ResponseWriter, a answer) {
 	part := rig.JSON{"text": a.Text}
 	if a.Tool != "" {
-		part = rig.JSON{"functionCall": rig.JSON{"name": "mcp_boxgate_" + a.Tool, "args": a.Args}}
+		part = rig.JSON{"functionCall": rig.JSON{"name": strings.Replace(a.Tool, "sandbox_", "mcp_boxgate_sandbox_", 1), "args": a.Args}}
 	}
 	fmt.Fprintf(w, "data: %s\n\n", asJSON(rig.JSON{"candidates": []rig.JSON{{"content": rig.JSON{"role": "model", "parts": []rig.JSON{part}}, "finishReason": "STOP"}}}))
 }

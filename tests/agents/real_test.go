@@ -3,6 +3,9 @@
 package agents
 
 import (
+	"bytes"
+	"image"
+	"image/png"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -52,7 +55,9 @@ mcp_servers.boxgate = {command = "BOXGATE", args = ["mcp"], env = {BOXGATE_TOKEN
 	},
 }
 
-func withEachCLI(t *testing.T, test func(*testing.T, *desk)) {
+func withEachCLI(t *testing.T, test func(*testing.T, *desk)) { withCLIs(t, vendors, test) }
+
+func withCLIs(t *testing.T, vendors []vendor, test func(*testing.T, *desk)) {
 	bin := filepath.Join(rig.Root(), "tests", "agents", "node_modules", ".bin")
 	for _, v := range vendors {
 		t.Run(v.cli[0], func(t *testing.T) {
@@ -92,3 +97,32 @@ func TestRealCLIIsResumedByAReport(t *testing.T)     { withEachCLI(t, reportResu
 func TestRealCLIGetsAReportWithinATurn(t *testing.T) { withEachCLI(t, reportWithinATurn) }
 func TestRealCLIThatFailsOrIsKilled(t *testing.T)    { withEachCLI(t, failedTurnIsRepeated) }
 func TestRealCLIOfAKilledRunner(t *testing.T)        { withEachCLI(t, killedRunnerIsPickedUp) }
+
+func TestRealCLIShowsTheModelADrawing(t *testing.T) {
+	withEachCLI(t, func(t *testing.T, d *desk) {
+		const fileID, pngInBase64 = "0123456789abcdef", "iVBORw0KGgo"
+		var drawing bytes.Buffer
+		rig.Check(t, png.Encode(&drawing, image.NewGray(image.Rect(0, 0, 64, 64))))
+		r := d.start("--prompt", "Build the shop")
+		d.asked("Build the shop").call("sandbox_review", d.review(1800))
+		d.g.Fetch("PUT", r.link()+"/files/"+fileID+"?offset=0", drawing.Bytes()).Want(200)
+		annotation := rig.JSON{"id": fileID, "name": "drawing.png", "type": "image/png", "bytes": drawing.Len()}
+		d.g.Fetch("POST", r.link()+"/report", rig.JSON{"text": "See the ring", "annotations": []rig.JSON{annotation}}).Want(200)
+		d.asked("See the ring", pngInBase64).say("I see it")
+		r.await("is marked read")
+	})
+}
+
+// The other CLIs refuse by themselves.
+func TestRealCLIOfGeminiIsRefusedOtherPermissions(t *testing.T) {
+	withCLIs(t, vendors[2:], func(t *testing.T, d *desk) {
+		r := d.start("--prompt", "Build the shop")
+		d.asked("Build the shop").call("run_shell_command", rig.JSON{"command": "mkfifo ran"})
+		d.asked("canceled").call("write_file", rig.JSON{"file_path": "edited", "content": "As the arguments allow"})
+		d.asked().say("Done")
+		r.await("the turn has ended")
+		rig.Contains(t, r.output(), "refused, since it needs a permission: mkfifo ran")
+		made, _ := filepath.Glob(filepath.Join(d.dir, "*"))
+		rig.Equal(t, "files made", made, []string{filepath.Join(d.dir, "edited")})
+	})
+}

@@ -52,9 +52,10 @@ func standInForClaude() {
 	} else {
 		history = string(must(os.ReadFile(filepath.Join(os.Getenv("HOME"), session))))
 	}
+	file := must(os.OpenFile(filepath.Join(os.Getenv("HOME"), session), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600))
 	remember := func(text string) {
 		history += text + "\n"
-		must(0, os.WriteFile(filepath.Join(os.Getenv("HOME"), session), []byte(history), 0o600))
+		must(fmt.Fprintln(file, text))
 	}
 	emit := func(event rig.JSON) { fmt.Println(asJSON(event)) }
 	remember(string(must(io.ReadAll(os.Stdin))))
