@@ -53,6 +53,8 @@ type acpClient struct {
 	text   strings.Builder // of a message that comes in pieces
 }
 
+const acpAuthRequired = -32000
+
 type acpResult struct{ SessionID, StopReason string }
 
 type acpMessage struct {
@@ -60,6 +62,7 @@ type acpMessage struct {
 	Method string
 	Result acpResult
 	Error  *struct {
+		Code    int
 		Message string
 		Data    struct{ Details string }
 	}
@@ -112,6 +115,8 @@ func (c *acpClient) call(method string, params object) (acpResult, error) {
 		case message.Method == "session/request_permission":
 			c.write(object{"id": message.ID, "result": object{"outcome": c.permit(message.Params.ToolCall)}})
 		case message.Method != "" || message.ID == nil:
+		case message.Error != nil && message.Error.Code == acpAuthRequired:
+			return acpResult{}, fmt.Errorf("%s; run gemini by itself once, and choose how it signs in", message.Error.Message)
 		case message.Error != nil:
 			return acpResult{}, fmt.Errorf("%s: %s", method, cmp.Or(message.Error.Data.Details, message.Error.Message))
 		default:

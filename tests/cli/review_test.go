@@ -6,6 +6,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
 	"github.com/boxgate/boxgate/tests/rig"
 )
 
@@ -54,4 +57,19 @@ func TestInterruptedReviewSaysHowToGoOn(t *testing.T) {
 	waiter = u.start(nil, strings.Fields(again)...)
 	u.run(0, "review", "done")
 	rig.Contains(t, waiter.exits(0), "done")
+}
+
+func TestScenePrintsThePagesValue(t *testing.T) {
+	u := newUser(t)
+	page, _, err := websocket.Dial(t.Context(), u.box.OpenReview("Try it", 3000).ShareURL+"/live", &websocket.DialOptions{HTTPClient: u.g.HTTP})
+	rig.Check(t, err)
+	t.Cleanup(func() { _ = page.CloseNow() })
+	go func() { // a page that answers with the script itself
+		var asked struct{ ID, Script string }
+		for wsjson.Read(t.Context(), page, &asked) == nil {
+			_ = wsjson.Write(t.Context(), page, rig.JSON{"id": asked.ID, "value": []string{asked.Script}})
+		}
+	}()
+	rig.Eventually(t, "the page is attended", func() bool { return u.command("scene", "1").Run() == nil })
+	rig.Equal(t, "the value", u.start(strings.NewReader("document.title"), "scene").exits(0), "[\"document.title\"]\n")
 }
