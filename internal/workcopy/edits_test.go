@@ -59,9 +59,9 @@ func edit(t *rapid.T, top string) {
 	case kind == "mkdir":
 		_ = os.Remove(path)
 		_ = os.Mkdir(path, 0o755)
-	case kind == "link":
+	case kind == "link": // none leads back into the tree, where git apply could not make a directory in its place
 		_ = tree.Remove(path)
-		_ = os.Symlink(rapid.SampledFrom([]string{".", "..", "../source", "/nowhere", "odd\n\xff"}).Draw(t, "target"), path)
+		_ = os.Symlink(rapid.SampledFrom([]string{"../source", "../source/a", "/nowhere", "odd\n\xff"}).Draw(t, "target"), path)
 	case kind == "chmod" && err == nil && (isFile || info.IsDir()):
 		_ = os.Chmod(path, someMode.Draw(t, "mode"))
 	case kind == "rename":

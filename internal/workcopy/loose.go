@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"crypto/sha256"
+	"io"
 	"math"
 	"os"
 	"strings"
@@ -38,9 +39,15 @@ func (s *store) takeClone(fd int) (id digest, _ error) {
 	return id, cmp.Or(f.Chmod(0o400), s.addLoose(f, id, cloneSuffix))
 }
 
-func (s *store) takeLarge(fd int, size int64, keep bool) (digest, error) {
-	if !keep {
-		return stream{from: fd, to: nowhere, size: size}.run()
+// takeLarge only hashes a file that looks familiar, unless it turns out to be new.
+func (s *store) takeLarge(fd int, size int64, keep, familiar bool) (digest, error) {
+	if !keep || familiar {
+		if id, err := (stream{from: fd, to: nowhere, size: size}).run(); err != nil || !keep || s.has(id) {
+			return id, err
+		}
+		if _, err := unix.Seek(fd, 0, io.SeekStart); err != nil {
+			return digest{}, err
+		}
 	}
 	f, err := s.scratch.newFile()
 	if err != nil {

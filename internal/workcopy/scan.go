@@ -44,7 +44,7 @@ func (s *scanner) scanCopy(w Workspace) (*node, error) {
 		return nil, err
 	}
 	if s.work.Load() >= worthAnIndex {
-		return top, s.saveIndex(w, top)
+		s.warn("save the index", s.saveIndex(w, top))
 	}
 	return top, nil
 }

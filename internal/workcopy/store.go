@@ -120,7 +120,7 @@ func (s *store) take(d dir, n *node, keep bool) (digest, error) {
 		}
 	}
 	if stat.Size > maxPacked {
-		id, err := s.takeLarge(fd, stat.Size, keep)
+		id, err := s.takeLarge(fd, stat.Size, keep, n.stamp.size == stat.Size)
 		return id, d.failed("copy", n.name, err)
 	}
 	b := buffers.Get().(*buffer)

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -62,8 +63,10 @@ func (w *workbench) kibibytes(dir string) int {
 
 // firstServe returns when the server answers.
 func (w *workbench) firstServe(root string) {
-	address := rig.FreeAddr(w)
-	_, port, _ := strings.Cut(address, ":")
+	free, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Check(w, err)
+	_, port, _ := strings.Cut(free.Addr().String(), ":")
+	free.Close()
 	daemon(w.B, w.command("", rig.Bin("boxgate"), "serve", "--cow-source", "source", "--workspace-root", root, "--port", port))
 	for began := time.Now(); ; time.Sleep(time.Millisecond + time.Since(began)/100) {
 		reply, err := http.Get("http://127.0.0.1:" + port + "/health")
