@@ -25,7 +25,8 @@ func BenchmarkWorkingCopies(b *testing.B) {
 			count := strings.TrimSpace(w.run("", "bash", "-c", script, "bash", "source"))
 			report(b, "%s files, %d MiB", count, w.kibibytes("source")>>10)
 			// Packed, as in a clone, and with something that is ignored, as in a project that has been built.
-			w.run("source", "bash", "-ec", "git add -A; git -c gc.auto=0 -c core.compression=1 commit -qm first; git -c core.compression=1 repack -adq --window=0; echo A=1 > .env")
+			rig.Check(b, w.command("source", "bash", "-ec", "git -c core.bigFileThreshold=1 -c core.compression=1 add -A; "+
+				"git -c gc.auto=0 commit -qm first; git repack -dq; echo A=1 > .env").Run())
 			w.edits(w.copies(size.copies))
 		})
 	}
