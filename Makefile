@@ -31,6 +31,7 @@ test-heavy: build
 	tests/install-tools test heavy
 	$(TEST) -tags=$(TAGS),full -timeout=30m ./tests/host
 	$(TEST) -tags=$(TAGS),full -timeout=30m -run=RealCLI ./tests/agents
+	$(TEST) -tags=$(TAGS),full -run=WebKit ./tests/browser
 	go test -race -tags=$(TAGS) -count=1 ./internal/... ./storage/... ./wasm/...
 	BOXGATE_TEST_RACE=1 $(TEST) -timeout=30m ./tests
 

@@ -98,7 +98,7 @@ func (g *guest) checkWelcome() error {
 
 // endings say why a link no longer opens its review.
 var endings = map[review.Outcome]notice{
-	review.Reported:   {Title: "Report sent", Message: "this review has been answered", Hint: "You can close this page."},
+	review.Reported:   {Title: "A report was sent", Message: "this review has been answered", Hint: "You can close this page."},
 	review.Done:       {Title: "All done", Message: "this review was marked as done", Hint: "You can close this page."},
 	review.Superseded: {Title: "There is a newer build", Message: "a newer review has replaced this one", Hint: "Ask for the new link."},
 	review.Cancelled:  {Title: "This review has ended", Message: "its box has stopped", Hint: "Ask for a new link."},

@@ -78,8 +78,9 @@ func TestACardAppearsLiveAndItsReportNamesThePerson(t *testing.T) {
 
 	tab.click(".card .primary")
 	tab.awaitTextInFrame("Log in")
+	sharePage{tab: tab}.openSheet()
 	tab.typeInto("#text", "Fine")
-	tab.click("button.primary")
+	tab.click("#send")
 	answered := b.Resume(round.ReviewID, 20)
 	rig.Equal(t, "who answered", answered.FromHuman[0].Via, "a human")
 }

@@ -30,6 +30,8 @@ func launch(t *testing.T, g *rig.Gateway, listener func(event any)) context.Cont
 		chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("no-proxy-server", true),
 		chromedp.Flag("host-resolver-rules", "MAP *.example.test "+g.IP()+", MAP * ~NOTFOUND, EXCLUDE "+g.IP()),
+		chromedp.Flag("use-fake-device-for-media-stream", true), // a beep for a microphone, a pattern for a screen
+		chromedp.Flag("use-fake-ui-for-media-stream", true),
 	)
 	if g.TLS {
 		options = append(options, chromedp.Flag("ignore-certificate-errors-spki-list", publicKeyHash(t, g)))

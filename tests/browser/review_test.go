@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"github.com/boxgate/boxgate/tests/rig"
@@ -19,57 +20,88 @@ var screens = map[string]chromedp.Action[chromedp.Void]{
 
 func TestTheSharePageFitsEachScreen(t *testing.T) {
 	g, tab := start(t, rig.Options{})
-	_, round := reviewShop(g)
+	p := shareShop(g, tab, "phone")
 	for name, screen := range screens {
 		must(tab, screen)
-		tab.open(round.ShareURL)
+		p.load()
 		rig.Equal(t, name+": text", eval[string](tab, `document.querySelector(".what").innerText`), what)
 		tab.awaitTextInFrame("Log in")
 		rig.Equal(t, name+": parts that are cut off or covered", eval[[]string](tab, obscuredParts), []string{})
 		tab.wantAccessible()
+		p.openSheet()
+		rig.Equal(t, name+": parts that are cut off or covered by the tools", eval[[]string](tab, obscuredParts), []string{})
 	}
 	tab.wantNothingBlocked()
 }
 
 const obscuredParts = `[...document.querySelectorAll(".what, a, iframe, textarea, button")].filter((part) => {
+	if (!part.checkVisibility()) return false;
 	const {left, top, right, bottom} = part.getBoundingClientRect();
 	const fits = left >= 0 && top >= 0 && right <= visualViewport.width && bottom <= visualViewport.height;
-	return !fits || visualViewport.scale !== 1 || document.elementFromPoint((left + right) / 2, (top + bottom) / 2) !== part;
+	return !fits || visualViewport.scale !== 1 || !part.contains(document.elementFromPoint((left + right) / 2, (top + bottom) / 2));
 }).map((part) => part.outerHTML)`
 
 func TestAPersonLogsInToTheFramedProductAndReports(t *testing.T) {
 	overEachScheme(t, rig.Options{}, func(t *testing.T, g *rig.Gateway, tab *tab) {
-		b, round := reviewShop(g)
-		must(tab, screens["phone"])
-		tab.open(round.ShareURL)
+		p := shareShop(g, tab, "phone")
+		p.load()
 		tab.awaitTextInFrame("Log in")
 		tab.clickInFrame("button")
 		tab.awaitTextInFrame("Welcome back")
 
 		const report = "总价不对 😕 <i>twice</i>"
-		tab.typeInto("textarea", report)
-		tab.click("button.primary")
-		tab.awaitText("Report sent")
+		p.openSheet()
+		tab.click("#send")
+		tab.awaitText("There is nothing to send yet")
+		tab.typeInto("#text", report)
+		p.send()
 
-		answered := b.Resume(round.ReviewID, 0)
-		rig.Equal(t, "outcome", answered.Outcome, "report")
-		rig.Equal(t, "messages", answered.FromHuman, []struct{ Text, Via string }{{report, "link"}})
+		message := p.received()
+		rig.Equal(t, "message", []string{message.Text, message.Via}, []string{report, "link"})
+		rig.Contains(t, eval[string](tab, `document.querySelector("#ending a").href`), g.URL, p.box.ID)
 		tab.wantNothingBlocked()
 	})
 }
 
 func TestDoneEndsAReviewWithoutAReport(t *testing.T) {
 	g, tab := start(t, rig.Options{})
-	b, round := reviewShop(g)
-	must(tab, screens["desktop"])
-	tab.open(round.ShareURL)
-	tab.click("button[formaction$='/done']")
+	p := shareShop(g, tab, "desktop")
+	p.load()
+	tab.click("#done")
 	tab.awaitText("All done")
 
-	answered := b.Resume(round.ReviewID, 0)
+	answered := p.box.Resume(p.round.ReviewID, 0)
 	rig.Equal(t, "outcome", answered.Outcome, "done")
 	rig.Equal(t, "messages", len(answered.FromHuman), 0)
 	tab.wantNothingBlocked()
+}
+
+func TestTextCanBeSentWithoutScripts(t *testing.T) {
+	g, tab := start(t, rig.Options{})
+	p := shareShop(g, tab, "phone")
+	devTools(tab, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+	tab.open(p.round.ShareURL)
+	rig.Equal(t, "tools that need scripts are offered", p.shows("#tools") || p.shows("#open-sheet"), false)
+	tab.typeInto("#text", "It works")
+	tab.click("#send")
+	tab.await(`document.querySelector("#ending").checkVisibility()`)
+	rig.Equal(t, "text", p.received().Text, "It works")
+}
+
+func TestThePageTellsOfTheAgentsScripts(t *testing.T) {
+	g, tab := start(t, rig.Options{})
+	p := shareShop(g, tab, "phone")
+	p.load()
+	tab.awaitText("The agent can run scripts in the product’s page")
+	tab.awaitTextInFrame("Log in")
+	tab.awaitJournal("socket answered 101")
+
+	const script = `document.title = "<b>新</b>"`
+	p.box.Post("/scene", JSON{"script": script})
+	tab.awaitText("The agent ran a script")
+	tab.click("#scene summary")
+	tab.awaitText(script)
+	tab.wantAccessible()
 }
 
 func reviewShop(g *rig.Gateway) (rig.Box, rig.Round) {

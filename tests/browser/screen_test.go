@@ -73,7 +73,7 @@ func (tab *tab) pressKeys(keys string, options ...chromedp.KeyOption) {
 	})...))
 }
 
-func devTools[Params any](tab *tab, command cdp.Command[Params, cdp.Empty], params Params) {
+func devTools[Params, Result any](tab *tab, command cdp.Command[Params, Result], params Params) {
 	tab.t.Helper()
 	must(tab, chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
 		_, err := chromedp.Call(ctx, command, params)

@@ -30,6 +30,7 @@ type Options struct {
 	API     string // lines for the API's site
 	Boxes   string // lines for the boxes' site
 	Sites   string // further sites
+	Domain  string // the box domain, if not the usual one
 	TLS     bool
 	// Unprivileged runs the gateway as an ordinary user, also when the tests run as root.
 	Unprivileged bool
@@ -61,10 +62,10 @@ func Start(t testing.TB, options Options) *Gateway {
 func Prepare(t testing.TB, options Options) *Gateway {
 	t.Helper()
 	g := &Gateway{Options: options, Dir: TempDir(t), Addr: FreeAddr(t), shared: TempDir(t)}
-	g.Caddy = cmp.Or(g.Caddy, Bin("caddy"))
+	g.Caddy, g.Domain = cmp.Or(g.Caddy, Bin("caddy")), cmp.Or(g.Domain, Domain)
 	g.T, g.URL = t, g.scheme()+"://"+g.Addr
 	if g.TLS {
-		g.TLSConfig = WriteCertificate(t, g.Dir, g.IP(), "*."+Domain)
+		g.TLSConfig = WriteCertificate(t, g.Dir, g.IP(), "*."+g.Domain)
 	}
 	if g.credential() != nil {
 		Check(t, os.Chown(g.Dir, ordinaryUser, ordinaryUser))
@@ -132,7 +133,7 @@ func (g *Gateway) WriteCaddyfile() {
 	if !strings.Contains(g.Boxgate, "egress_resolver") {
 		resolver = "egress_resolver " + ServeDNS(g.T, nil).Addr
 	}
-	boxURL := fmt.Sprintf("%s://*.%s:%s", g.scheme(), Domain, g.Port())
+	boxURL := fmt.Sprintf("%s://*.%s:%s", g.scheme(), g.Domain, g.Port())
 	lines := []string{
 		"{", "admin unix/admin.sock", "default_bind " + g.IP(), "persist_config off",
 		"auto_https off", "skip_install_trust", "storage file_system storage", g.Global,
