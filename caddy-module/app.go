@@ -146,7 +146,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 		API:        api.Settings{Origin: a.APIURL, E2BPorts: a.E2BPorts, Devices: a.Devices},
 		AdminToken: strings.TrimSpace(expand(a.AdminToken, "")),
 		Monitors:   a.Monitors,
-		KeepAudit:  cmp.Or(time.Duration(a.KeepAudit), 30*24*time.Hour),
+		KeepAudit:  cmp.Or(time.Duration(a.KeepAudit), gateway.KeepAudit),
 		Boxes: box.Settings{
 			Runtime:          a.runtime,
 			Domain:           domain,
@@ -154,7 +154,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 			BusyHold:         cmp.Or(time.Duration(a.BusyHold), time.Hour),
 			ExpireAfter:      cmp.Or(time.Duration(a.ExpireAfter), 24*time.Hour),
 			KeepArchive:      cmp.Or(time.Duration(a.KeepArchive), 7*24*time.Hour),
-			TransferCap:      cmp.Or(a.TransferCap, 6<<20),
+			TransferCap:      cmp.Or(a.TransferCap, box.UsualTransferCap),
 			ChunkedTransfers: a.ChunkedTransfers,
 		},
 	}

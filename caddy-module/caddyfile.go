@@ -56,7 +56,7 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 		{"busy_hold 1h", once, value(&a.BusyHold, parseDuration)},
 		{"expire_after 24h", once, value(&a.ExpireAfter, parseDuration)},
 		{"keep_archive 7d", once, value(&a.KeepArchive, parseDuration)},
-		{"transfer_cap 6MiB", once, value(&a.TransferCap, parseSize)},
+		{"transfer_cap 6MiB", once, value(&a.TransferCap, box.ParseSize)},
 		{"chunked_transfers 1GiB", once, a.parseChunkedTransfers},
 		{"git_archive https://user:{env.GIT_TOKEN}@git.example.com/archive.git", once, value(&a.GitArchive, verbatim)},
 		{"e2b_ports 3000 5173", once, a.parseE2BPorts},
@@ -89,7 +89,7 @@ func (a *App) parseChunkedTransfers(d *caddyfile.Dispenser) error {
 	if a.ChunkedTransfers = 1 << 30; d.CountRemainingArgs() == 0 {
 		return nil
 	}
-	return value(&a.ChunkedTransfers, parseSize)(d)
+	return value(&a.ChunkedTransfers, box.ParseSize)(d)
 }
 
 func (a *App) parseE2BPorts(d *caddyfile.Dispenser) error {
@@ -122,7 +122,7 @@ func (a *App) parseRuntime(d *caddyfile.Dispenser) error {
 	}
 	return parseBlock(d, "runtime", []option{
 		{"mount /opt/node bin", repeatable, r.parseMount},
-		{"memory 4GiB", once, checked(value(&r.Memory, parseSize))},
+		{"memory 4GiB", once, checked(value(&r.Memory, box.ParseSize))},
 		{"cpus 2", once, checked(value(&r.CPUs, parseFraction))},
 		{"processes 4096", once, checked(value(&r.Processes, parseCount[int]))},
 		{"spawn_check off", once, value(&r.SpawnCheck, parseSwitch)},

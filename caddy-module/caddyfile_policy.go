@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/box"
+
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
 
 	"github.com/boxgate/boxgate/internal/policyset"
@@ -74,7 +76,7 @@ func eachHost(words []string) []string { return words }
 
 func parseModuleMemory(s string) (int64, error) {
 	const page = 64 << 10
-	size, err := parseSize(s)
+	size, err := box.ParseSize(s)
 	if err == nil && size < page {
 		err = fmt.Errorf("%s is less than one page, of 64KiB", s)
 	}

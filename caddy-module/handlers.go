@@ -7,16 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/gateway"
+
 	"github.com/caddyserver/caddy/v2"
 	"github.com/caddyserver/caddy/v2/modules/caddyhttp"
 
-	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/api/e2b"
-	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/edge"
 	"github.com/boxgate/boxgate/internal/problem"
-	"github.com/boxgate/boxgate/internal/web"
-	"github.com/boxgate/boxgate/internal/web/app"
 )
 
 func init() {
@@ -74,37 +72,21 @@ func (h *APIHandler) Provision(ctx caddy.Context) error {
 }
 
 func (h *APIHandler) ServeHTTP(w http.ResponseWriter, r *http.Request, next caddyhttp.Handler) error {
-	signingIn, forApp, forE2B := r.URL.Path == auth.SignInPath, app.Serves(r.URL.Path), e2b.Serves(r)
-	if h.accessLog != nil && (signingIn || forApp || r.URL.Path == api.LinkPath || e2b.HoldsSecrets(r) ||
-		strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
+	face, secretive := gateway.FaceFor(r)
+	if h.accessLog != nil && (secretive || strings.Contains(r.Header.Get("Origin")+r.Referer(), h.app.boxSuffix())) {
 		var done func()
 		w, done = h.accessLog.takeOver(w, r, r.Host, e2b.WithoutKeys(r.URL.Path))
 		defer done()
 	}
-	if !signingIn && !forApp && !forE2B && !api.Serves(r.URL.Path) {
-		return passOn(w, r, next, serveUnclaimed)
+	if face == nil {
+		return passOn(w, r, next, gateway.ServeUnclaimed)
 	}
-	switch g, ok := h.app.gateway(); {
-	case !ok:
+	if g, ok := h.app.gateway(); ok {
+		face(g).ServeHTTP(w, r)
+	} else {
 		errNotStarted.WriteJSON(w, r)
-	case signingIn:
-		g.SignIn.ServeHTTP(w, r)
-	case forApp:
-		g.App.ServeHTTP(w, r)
-	case forE2B:
-		g.E2B.ServeHTTP(w, r)
-	default:
-		g.REST.ServeHTTP(w, r)
 	}
 	return nil
-}
-
-func serveUnclaimed(w http.ResponseWriter, r *http.Request) {
-	if r.URL.Path == "/" && r.Method == http.MethodGet {
-		http.Redirect(w, r, web.AppPath, http.StatusFound)
-	} else {
-		api.NoRoute(r).WriteJSON(w, r)
-	}
 }
 
 // BoxesHandler serves the hosts under box_url. Other hosts go to the next handler.

@@ -3,12 +3,10 @@ package caddymodule
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"github.com/caddyserver/caddy/v2/caddyconfig/caddyfile"
-	"github.com/dustin/go-humanize"
 )
 
 // An option is one kind of line in a block.
@@ -97,13 +95,4 @@ func text[T any](target *string, parse func(string) (T, error)) parser {
 		}
 		return s, err
 	})
-}
-
-func parseSize(s string) (int64, error) {
-	size, err := humanize.ParseBytes(s)
-	// humanize drops commas, and would read 1,5MiB as 15.
-	if err != nil || size == 0 || size > math.MaxInt64/2 || strings.Contains(s, ",") {
-		return 0, fmt.Errorf("%s is not a size above zero", s)
-	}
-	return int64(size), nil
 }

@@ -15,8 +15,8 @@ const module = "github.com/boxgate/boxgate/"
 var layers = [][]string{
 	{"cmd"},
 	{"caddy-module", "internal/cli"},
-	{"internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/conversation", "internal/adapter", "internal/client"},
-	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local"},
+	{"internal/serve", "internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/conversation", "internal/adapter", "internal/client"},
+	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local", "internal/runtime/direct"},
 	{"internal/box", "internal/review", "internal/screen", "internal/webhook", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
 	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
@@ -86,7 +86,7 @@ func TestWhatRunsInABoxOrAPolicyStaysSmall(t *testing.T) {
 		strings.Fields(goList(t, "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./policies/sdk")), []string{"policies/abi", "policies/sdk"})
 }
 
-func TestTheCLIHoldsNoGateway(t *testing.T) {
+func TestTheCLIHoldsNoCaddy(t *testing.T) {
 	t.Parallel()
-	rig.Lacks(t, goList(t, "-deps", "./cmd/boxgate"), "/huma/", "internal/api\n", "internal/box\n")
+	rig.Lacks(t, goList(t, "-deps", "./cmd/boxgate"), "caddyserver", "internal/runtime/local")
 }

@@ -186,3 +186,44 @@ func TestADeviceStandsInForTheDesktop(t *testing.T) {
 	awaitColour(b, black)
 	b.Declare(JSON{"port": 5901})
 }
+
+func TestPlaywrightRunsInADefaultBox(t *testing.T) {
+	rig.Need(t, "chromium")
+	tools := rig.NodeForBoxes(t)
+	b := start(t, rig.Options{Boxgate: withGuard().Boxgate, Runtime: "mount " + tools}).NewAppBox(0)
+	b.Upload("test.cjs", `(async () => {
+		for (const headless of [true, false]) {
+			const browser = await require("`+tools+`/node_modules/playwright-core").chromium.launch({ executablePath: "/usr/bin/chromium", headless });
+			const page = await browser.newPage();
+			await page.goto("http://localhost:5173/");
+			console.log(await page.innerText("body"));
+			await browser.close();
+		}
+	})()`).Want(200)
+	rig.Equal(t, "pages that name the box", strings.Count(b.Sh("node test.cjs"), b.ID), 2)
+}
+
+func TestAMissingProgramIsNamedAndAllElseWorks(t *testing.T) {
+	t.Parallel()
+	rig.NeedRoot(t)
+	g := rig.Prepare(t, rig.Options{})
+	cmd := g.Command("run")
+	cmd.Path, cmd.Args = rig.Need(t, "unshare"), append([]string{"unshare", "--mount", "sh", "-ec",
+		`mount --bind /dev/null "$0"; mount -t tmpfs none /usr/share/novnc; exec "$@"`, rig.Need(t, "Xtigervnc")}, cmd.Args...)
+	g.RunCommand(cmd)
+	b := g.NewBox(JSON{"env": JSON{"PATH": "/work/bin"}})
+	rig.Equal(t, "DISPLAY", b.Sh("/bin/mkdir bin; /bin/ln -s /usr/bin/{mktemp,env,rm} bin; echo $DISPLAY"), "\n")
+	b.Call("POST", "/shot", nil).WantError(409, "not_installed", "tigervnc-standalone-server")
+	b.Call("POST", "/review", JSON{"what": "x", "open": "box"}).WantError(409, "nothing_on_screen", "tigervnc-standalone-server")
+	b.Call("POST", "/shot", JSON{"url": "http://localhost:3000"}).WantError(409, "not_installed", "package chromium")
+	rig.Contains(t, g.Get(g.URL+"/app/boxes/"+b.ID, "Cookie", sessionOf(g)).Body, "package novnc")
+
+	b.Declare(JSON{"port": 3000, "cmd": "PATH=" + rig.Bin("../tools/bin") + " exec app serve 127.0.0.1:3000"})
+	g.Get(b.OpenReview("Look", 3000).ShareURL).Want(200)
+	rig.Equal(t, "picture", b.Look().Review.ShotURL, "")
+}
+
+func sessionOf(g *rig.Gateway) string {
+	cookie, _, _ := strings.Cut(g.Fetch("POST", g.URL+"/signin", "token="+g.Token, "Content-Type", "application/x-www-form-urlencoded").Header.Get("Set-Cookie"), ";")
+	return cookie
+}

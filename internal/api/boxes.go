@@ -6,6 +6,8 @@ import (
 	"net/http"
 	"sync"
 
+	"github.com/boxgate/boxgate/internal/problem"
+
 	"github.com/boxgate/boxgate/internal/review"
 
 	"github.com/boxgate/boxgate/internal/audit"
@@ -46,6 +48,14 @@ func onBox(do func(call) error) func(context.Context, call, *BoxRef) (Box, error
 	}
 }
 
+// withManyBoxes is for the operations that make no sense under boxgate serve.
+func withManyBoxes(g *Gateway) error {
+	if g.Settings().Workspace != "" {
+		return problem.Conflict.New("Use the one that it has. For another, serve a branch.", "boxgate serve has one box, which runs for as long as it does")
+	}
+	return nil
+}
+
 type createInput struct {
 	Body  *box.Request
 	draft *box.Draft
@@ -55,12 +65,12 @@ type createInput struct {
 var createBox = operation[createInput, Box]{
 	name: "createBox", summary: "Start a box",
 	method: http.MethodPost, path: "/v1/boxes", status: http.StatusCreated,
-	roles: agents,
+	roles: agents, offered: withManyBoxes,
 	judge: func(ctx context.Context, c call, in *createInput) (err error) {
 		if in.draft, err = c.Fleet.Draft(c.who.Team, *cmp.Or(in.Body, &box.Request{})); err != nil {
 			return err
 		}
-		docket, services := c.docketFor(in.draft.ID(), c.Fleet.Settings().Runtime.ChecksSpawns()), in.draft.Services()
+		docket, services := c.docketFor(in.draft.ID(), box.WorkDir, c.Fleet.Settings().Runtime.ChecksSpawns()), in.draft.Services()
 		docket.who.Birth = &in.birth
 		for i := 0; i < len(services) && err == nil; i++ {
 			services[i].Clearance, err = docket.service(ctx, box.Service{}, services[i])
@@ -120,14 +130,14 @@ var getBox = operation[BoxRef, Box]{
 var stopBox = operation[BoxRef, Box]{
 	name: "stopBox", summary: "Stop a box, and archive its /work",
 	method: http.MethodDelete, path: "/v1/boxes/{id}",
-	roles: agents, changes: always[BoxRef],
+	roles: agents, offered: withManyBoxes, changes: always[BoxRef],
 	run: onBox(func(c call) error { return c.box.Stop("it was stopped by " + c.who.Name) }),
 }
 
 var freezeBox = operation[BoxRef, Box]{
 	name: "freezeBox", summary: "Freeze a box now",
 	method: http.MethodPost, path: "/v1/boxes/{id}/freeze",
-	roles: agents, changes: always[BoxRef],
+	roles: agents, offered: withManyBoxes, changes: always[BoxRef],
 	run: onBox(func(c call) error { return c.box.Freeze() }),
 }
 
@@ -146,7 +156,7 @@ type DeadlineRequest struct {
 var setDeadline = operation[withBody[DeadlineRequest], Box]{
 	name: "setDeadline", summary: "Set, move or remove the time at which a box stops",
 	method: http.MethodPut, path: "/v1/boxes/{id}/deadline",
-	roles: agents, changes: always[withBody[DeadlineRequest]],
+	roles: agents, offered: withManyBoxes, changes: always[withBody[DeadlineRequest]],
 	run: func(_ context.Context, c call, in *withBody[DeadlineRequest]) (Box, error) {
 		err := c.box.SetDeadline(in.Body.DeadlineSec)
 		return c.describe(c.box), err

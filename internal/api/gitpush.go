@@ -25,17 +25,18 @@ type GitPushRequest struct {
 
 const (
 	commitScript = `set -e
+empty=${BOXGATE_SCRATCH:-/tmp}/.boxgate-empty.git
 fail() { echo "$1" >&2; exit 1; }
-shallow=$(git rev-parse --is-shallow-repository 2>/dev/null) || git init -q --bare /tmp/.boxgate-empty.git
+shallow=$(git rev-parse --is-shallow-repository 2>/dev/null) || git init -q --bare "$empty"
 [[ $shallow != true ]] || fail "this clone lacks its history: run git fetch --unshallow"
 while read -rd '' name; do
 	[[ $name != */ ]] || fail "$name is a repository of its own, whose files would be left out: give it as cwd, or ignore it"
-done < <([[ $shallow ]] || export GIT_DIR=/tmp/.boxgate-empty.git GIT_WORK_TREE=.; git ls-files -zo --exclude-standard :/)
+done < <([[ $shallow ]] || export GIT_DIR="$empty" GIT_WORK_TREE=.; git ls-files -zo --exclude-standard :/)
 [[ $shallow ]] || git init -q
 git var GIT_COMMITTER_IDENT >/dev/null 2>&1 || export GIT_{AUTHOR,COMMITTER}_NAME="$ACTOR" GIT_{AUTHOR,COMMITTER}_EMAIL="$BOXGATE_BOX@boxgate.invalid"
 git add -A
 git rev-parse -q --verify HEAD >/dev/null && git diff --cached --quiet || git commit -q --allow-empty -m "$MESSAGE" >&2
-git rev-parse HEAD --show-toplevel`
+git rev-parse HEAD --show-toplevel --absolute-git-dir`
 	// What the remote has is left out if this history holds it, and an older HEAD needs a bundle all the same.
 	bundleScript = `git bundle create -q "$BUNDLE" HEAD "^$BASE" 2>/dev/null || git bundle create -q "$BUNDLE" HEAD`
 )
@@ -48,7 +49,7 @@ var gitPush = operation[withBody[GitPushRequest], gitarchive.Push]{
 	roles: agents, changes: always[withBody[GitPushRequest]],
 	offered: func(g *Gateway) error {
 		if g.Settings().GitArchive == nil {
-			return problem.NotFound.New("The operator turns it on with git_archive.", "this gateway has no git archive")
+			return problem.NotFound.New("The operator turns it on with git_archive, or for boxgate serve with ENABLE_GIT_ARCHIVE=true.", "this gateway has no git archive")
 		}
 		return nil
 	},
@@ -61,18 +62,19 @@ var gitPush = operation[withBody[GitPushRequest], gitarchive.Push]{
 		if err != nil {
 			return gitarchive.Push{}, err
 		}
-		head, top, _ := strings.Cut(strings.TrimSpace(said), "\n")
-		if top != box.Abs(in.Body.Cwd) {
+		head, dirs, _ := strings.Cut(strings.TrimSpace(said), "\n")
+		top, gitDir, _ := strings.Cut(dirs, "\n")
+		if top != c.box.Root().Abs(in.Body.Cwd) {
 			if err := c.docket().transfer(ctx, abi.Download, top); err != nil {
 				return gitarchive.Push{}, err
 			}
 		}
-		branch := c.who.Team + "/" + in.ID + notInBranch.ReplaceAllString(strings.TrimPrefix(top, box.WorkDir), "-")
+		branch := c.who.Team + "/" + in.ID + notInBranch.ReplaceAllString(strings.TrimPrefix(c.box.Root().Portable(top), box.WorkDir), "-")
 		return remote.Push(ctx, branch, func(base string) (io.ReadCloser, error) {
 			if base == head {
 				return nil, nil
 			}
-			return c.bundle(ctx, in.Body.Cwd, base)
+			return c.bundle(ctx, in.Body.Cwd, gitDir, base)
 		})
 	},
 }
@@ -86,8 +88,8 @@ func (c call) git(ctx context.Context, script, dir string, env map[string]string
 	return result.Stdout, err
 }
 
-func (c call) bundle(ctx context.Context, dir, base string) (io.ReadCloser, error) {
-	path := "/tmp/.boxgate-" + ident.New() + ".bundle"
+func (c call) bundle(ctx context.Context, dir, gitDir, base string) (io.ReadCloser, error) {
+	path := gitDir + "/boxgate-" + ident.New() + ".bundle"
 	defer box.OnFiles(context.WithoutCancel(ctx), c.box, wire.Remove, "", files.RemoveRequest{Path: path}) //nolint:errcheck // it is open by then, or was never made
 	if _, err := c.git(ctx, bundleScript, dir, map[string]string{"BUNDLE": path, "BASE": cmp.Or(base, "HEAD")}); err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ var createLink = operation[withBody[LinkRequest], Link]{
 		return c.docket().transfer(ctx, abi.Download, in.Body.Path)
 	},
 	run: func(ctx context.Context, c call, in *withBody[LinkRequest]) (Link, error) {
-		l := linked{box: in.ID, path: box.Abs(in.Body.Path), kind: linkedFile}
+		l := linked{box: in.ID, path: c.box.Root().Abs(in.Body.Path), kind: linkedFile}
 		info, err := box.OnFiles(ctx, c.box, wire.Stat, "", files.StatRequest{Path: l.path})
 		if err != nil {
 			return Link{}, err

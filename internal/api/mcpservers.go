@@ -124,10 +124,10 @@ type McporterRequest struct {
 	OutputLimit
 }
 
-const mcporterScript = `PATH=$PATH:/work/node_modules/.bin:~/.local/bin
+const mcporterScript = `PATH=$PATH:$PWD/node_modules/.bin:~/.local/bin
 command -v mcporter >/dev/null || { echo "mcporter is not in this box. Install it with: npm install --global --prefix ~/.local mcporter" >&2; exit 127; }
-printf %s "$MCP_SERVERS" > ~/.boxgate-mcporter.json
-exec mcporter --config ~/.boxgate-mcporter.json `
+printf %s "$MCP_SERVERS" > "${BOXGATE_SCRATCH:-/tmp}/.boxgate-mcporter.json"
+exec mcporter --config "${BOXGATE_SCRATCH:-/tmp}/.boxgate-mcporter.json" `
 
 var runMcporter = operation[withBody[McporterRequest], box.Result]{
 	name: "mcporter", summary: "Run the mcporter CLI in the box, against its MCP servers",
@@ -137,7 +137,7 @@ var runMcporter = operation[withBody[McporterRequest], box.Result]{
 		servers, cmd := map[string]any{}, box.Command{Cmd: mcporterScript + strings.TrimSpace(shellword.Join(in.Body.Args...)), MaxOutput: in.Body.MaxOutput}
 		for name, s := range c.box.MCPServers() {
 			if cmd.Secrets = slices.Concat(cmd.Secrets, s.Secrets); s.Command != "" {
-				s.Cwd = box.Abs(s.Cwd)
+				s.Cwd = c.box.Root().Abs(s.Cwd)
 			}
 			s.Secrets, s.Type = nil, ""
 			servers[name] = s

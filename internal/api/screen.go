@@ -66,7 +66,7 @@ var takeShot = operation[shotInput, Shot]{
 			if err := c.who.Require(auth.Agent); err != nil { // it runs a program
 				return err
 			}
-			req.command = screen.PageCommand(req.URL, image.Pt(cmp.Or(req.Width, usualWindow.X), cmp.Or(req.Height, usualWindow.Y)), shotLimit)
+			req.command = screen.PageCommand(c.box, req.URL, image.Pt(cmp.Or(req.Width, usualWindow.X), cmp.Or(req.Height, usualWindow.Y)), shotLimit)
 			req.command.Clearance, err = c.docket().command(ctx, req.command.Cmd, req.command.Cwd)
 		}
 		return err
@@ -93,7 +93,7 @@ func (c call) pictureOfPort(ctx context.Context, port int) []byte {
 	}
 	var picture screen.Picture
 	var err error
-	command, docket := screen.PageCommand(fmt.Sprintf("http://localhost:%d/", port), usualWindow, cardShotLimit), c.docket()
+	command, docket := screen.PageCommand(c.box, fmt.Sprintf("http://localhost:%d/", port), usualWindow, cardShotLimit), c.docket()
 	docket.who.Unattended = true
 	if command.Clearance, err = docket.command(ctx, command.Cmd, command.Cwd); err == nil {
 		picture, err = screen.PhotographPage(ctx, c.box, command)

@@ -15,6 +15,7 @@ import (
 type Settings struct {
 	Origin     string             // where clients reach the API
 	GitArchive *gitarchive.Remote // nil unless the operator has one
+	Workspace  string             // the directory of the only box, under boxgate serve
 	Devices    []box.Device
 	E2BPorts   []int // open in every sandbox that the E2B SDK creates
 }

@@ -75,7 +75,7 @@ var downloadTool = reshaped(func(ctx context.Context, c call, ref BoxRef, in Fil
 	defer download.Close()
 	content := make([]byte, download.Size)
 	_, err = io.ReadFull(download, content)
-	return FileContent{box.Abs(in.Path), content}, c.box.Explain(err)
+	return FileContent{c.box.Root().Abs(in.Path), content}, c.box.Explain(err)
 })
 
 // TerminalRequest is a program to run on a terminal.

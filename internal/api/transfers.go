@@ -108,7 +108,7 @@ var uploadPart = operation[uploadPartInput, files.Progress]{
 	},
 	run: func(ctx context.Context, c call, in *uploadPartInput) (files.Progress, error) {
 		return consume(c, &in.Content, func(content io.Reader) (files.Progress, error) {
-			return c.box.UploadPart(ctx, files.Part{Path: box.Abs(in.Path), SHA256: in.SHA256, Size: in.Size, Offset: in.Offset}, content)
+			return c.box.UploadPart(ctx, files.Part{Path: c.box.Root().Abs(in.Path), SHA256: in.SHA256, Size: in.Size, Offset: in.Offset}, content)
 		})
 	},
 }

@@ -29,6 +29,7 @@ type Record struct {
 	IdleFreeze time.Duration        `json:"idleFreeze,omitempty"` // zero: the gateway's setting
 	CreatedAt  time.Time            `json:"createdAt"`
 	Restored   string               `json:"restored,omitempty"` // the box whose files it began with
+	Root       string               `json:"root,omitempty"`     // see [Root]
 	Secret     string               `json:"secret"`
 	SceneKey   string               `json:"sceneKey"`
 	Expose     Expose               `json:"expose"`

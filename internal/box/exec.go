@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"strings"
 	"time"
@@ -96,14 +95,6 @@ func checkEnv(env map[string]string) error {
 	return checkText("env", all.String(), maxEnv)
 }
 
-// Abs returns the absolute form of a path in a box.
-func Abs(name string) string {
-	if path.IsAbs(name) {
-		return path.Clean(name)
-	}
-	return path.Join(WorkDir, name)
-}
-
 // environment is what a command gets on top of the runtime's variables.
 func (b *Box) environment(own map[string]string) map[string]string {
 	record := b.record.Load()
@@ -160,7 +151,7 @@ func (b *Box) command(l *link, c Command) (cmd wire.Command, err error) {
 		return cmd, errOldDaemon
 	}
 	cmd = wire.Command{
-		ID: c.ID, Script: c.Cmd, Dir: c.Cwd, Env: b.environment(c.Env), Timeout: time.Duration(c.TimeoutSec) * time.Second,
+		ID: c.ID, Script: c.Cmd, Dir: b.Root().Real(c.Cwd), Env: b.environment(c.Env), Timeout: time.Duration(c.TimeoutSec) * time.Second,
 		Clearance: c.Clearance, Note: c.Note, Login: c.Login,
 		Stdin: []byte(c.Stdin), KeepStdin: c.KeepStdin, MergeOutput: c.MergeOutput, Terminal: (*wire.Size)(c.Terminal),
 	}

@@ -10,7 +10,7 @@ import (
 )
 
 func scoped[In any](b *Box, dir string, in In) wire.Scoped[In] {
-	return wire.Scoped[In]{Scope: wire.Scope{Cap: b.fleet.Settings().TransferCap, Dir: Abs(dir)}, In: in}
+	return wire.Scoped[In]{Scope: wire.Scope{Cap: b.fleet.Settings().TransferCap, Dir: b.Root().Abs(dir)}, In: in}
 }
 
 // OnFiles has a box carry out an operation on its files. dir is for those of a sync.

@@ -64,7 +64,7 @@ func (b *Box) powerUp() error {
 func (b *Box) launch() error {
 	b.setState(Starting)
 	record := b.record.Load()
-	instance, err := b.fleet.Settings().Runtime.Start(b.fleet.life, Spec{ID: record.ID, Secret: record.Secret, Restore: record.Restored, E2B: record.E2BKey != ""})
+	instance, err := b.fleet.Settings().Runtime.Start(b.fleet.life, Spec{ID: record.ID, Secret: record.Secret, Restore: record.Restored, Root: record.Root, E2B: record.E2BKey != ""})
 	if err != nil {
 		return err
 	}

@@ -3,11 +3,15 @@ package box
 import (
 	"context"
 	"time"
+
+	"github.com/boxgate/boxgate/internal/boxd/wire"
 )
 
 // A Runtime gets a box's boxd running, and keeps the box's files. It owns what
 // it made and nothing else. The boxd then reaches [Fleet.Greet] by itself.
 type Runtime interface {
+	// Listen passes the session of each boxd that dials in to greet, on a goroutine of its own, until stop is called.
+	Listen(greet func(wire.Session)) (stop func() error, _ error)
 	// Start runs a new boxd over the box's files, and makes them if there are none.
 	Start(ctx context.Context, spec Spec) (Instance, error)
 	// ChecksSpawns reports whether the boxes that it starts have each spawn judged.
@@ -26,6 +30,7 @@ type Spec struct {
 	ID      string
 	Secret  string // with which boxd proves that it is this box's
 	Restore string // the box whose archive fills a new /work
+	Root    string // the directory of a box that has no file system of its own
 	E2B     bool   // it needs [E2BHome]
 }
 

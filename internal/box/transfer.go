@@ -3,7 +3,9 @@ package box
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"math"
 	"path"
 	"strings"
 
@@ -15,12 +17,25 @@ import (
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
+// UsualTransferCap holds unless the operator sets another.
+const UsualTransferCap = 6 << 20
+
 const splitHint = "Move a tree by sync. For one larger file, ask the operator for chunked_transfers, or split it and join the parts with a command."
 
 // A File is one that was moved in or out of a box.
 type File struct {
 	Path  string `json:"path"`
 	Bytes int64  `json:"bytes"`
+}
+
+// ParseSize reads a size such as 6MiB.
+func ParseSize(s string) (int64, error) {
+	size, err := humanize.ParseBytes(s)
+	// humanize drops commas, and would read 1,5MiB as 15.
+	if err != nil || size == 0 || size > math.MaxInt64/2 || strings.Contains(s, ",") {
+		return 0, fmt.Errorf("%s is not a size above zero", s)
+	}
+	return int64(size), nil
 }
 
 // CheckTransfer returns the error for moving more than the cap.
@@ -54,7 +69,7 @@ func CheckFilePath(name string) error {
 
 // Upload replaces a file with all of content, or leaves it as it was.
 func (b *Box) Upload(ctx context.Context, name string, content io.Reader) (File, error) {
-	info, err := send(ctx, b, wire.WriteFile, wire.FilePath{Path: Abs(name)}, content)
+	info, err := send(ctx, b, wire.WriteFile, wire.FilePath{Path: b.Root().Abs(name)}, content)
 	return File{Path: info.Path, Bytes: info.Size}, err
 }
 
@@ -68,7 +83,7 @@ func (b *Box) UploadPart(ctx context.Context, part files.Part, content io.Reader
 
 // Write is Upload for text, and says what has changed.
 func (b *Box) Write(ctx context.Context, req files.WriteRequest) (files.WriteResult, error) {
-	return send(ctx, b, wire.Write, scoped(b, "", wire.FilePath{Path: req.Path}), strings.NewReader(req.Content))
+	return send(ctx, b, wire.Write, scoped(b, "", wire.FilePath{Path: b.Root().Real(req.Path)}), strings.NewReader(req.Content))
 }
 
 // Unpack merges an archive into a directory.
@@ -153,7 +168,7 @@ func (b *Box) download(ctx context.Context, name string, offset int64, check fun
 }
 
 func (b *Box) openFile(ctx context.Context, name string, offset int64) (*Download, error) {
-	c, err := open(ctx, b, ForOperation, transferTimeout, wire.ReadFile, wire.FilePath{Path: Abs(name), Offset: offset})
+	c, err := open(ctx, b, ForOperation, transferTimeout, wire.ReadFile, wire.FilePath{Path: b.Root().Abs(name), Offset: offset})
 	if err != nil {
 		return nil, err
 	}

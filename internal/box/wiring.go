@@ -140,7 +140,7 @@ func (r *Record) commands() map[string]wire.Service {
 	}
 	for _, s := range r.Services {
 		if s.Cmd != "" {
-			commands[s.execID()] = wire.Service{Script: s.Cmd, Dir: s.Cwd, Port: s.Port}
+			commands[s.execID()] = wire.Service{Script: s.Cmd, Dir: r.root().Real(s.Cwd), Port: s.Port}
 		}
 	}
 	return commands

@@ -30,6 +30,7 @@ type Config struct {
 	Env          []string // what every command's environment starts from
 	Capabilities []wire.Capability
 	Host         Host
+	Fenced       bool // it is not isolated, so its file tools keep to Root
 	Desktop      bool // it has a /tmp of its own, in which to keep a display
 }
 

@@ -28,7 +28,10 @@ const (
 		" -rfbport -1 -rfbunixpath " + desktopVNC + " -SecurityTypes None -UseBlacklist=0 -AlwaysShared 3<&0 </dev/null"
 )
 
-var errNoDesktop = wire.Missing.Errorf("a box's desktop needs %s, of the package tigervnc-standalone-server", desktopServer)
+var (
+	errNoDesktop = wire.Missing.Errorf("a box's desktop needs %s, of the package tigervnc-standalone-server", desktopServer)
+	errShared    = wire.Exists.Errorf("this box is a directory of a machine, and has no screen of its own")
+)
 
 // A desktop is the box's X display. It costs nothing until it is needed: boxd
 // only listens on its socket, and starts the server for the first that connects.
@@ -51,7 +54,7 @@ func (k *desktop) running() bool { return k.server != nil && k.server.running() 
 
 func (k *desktop) openDoor() error {
 	if k.launch == nil {
-		return errNoDesktop
+		return errShared
 	}
 	// The socket may also be that of the box's own server, as of xvfb-run, which removes it when it ends.
 	if _, err := os.Lstat(wire.DisplaySocket); err == nil || k.running() {

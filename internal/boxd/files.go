@@ -54,18 +54,23 @@ func (d *Daemon) handleFiles() {
 	onFiles(d, wire.Remove, files.Dir.Remove)
 }
 
-func (d *Daemon) files(maxSize int64) files.Dir { return files.Dir{Root: d.Root, MaxSize: maxSize} }
+func (d *Daemon) files(maxSize int64) files.Dir {
+	return files.Dir{Root: d.Root, MaxSize: maxSize, Fenced: d.Fenced}
+}
 
 func onFiles[In, Out any](d *Daemon, op wire.FileOp[In, Out], do func(files.Dir, context.Context, In) (Out, error)) {
-	handleScoped(d, op, func(scope wire.Scope) files.Dir { return d.files(scope.Cap) }, do)
+	handleScoped(d, op, func(scope wire.Scope) (files.Dir, error) { return d.files(scope.Cap), nil }, do)
 }
 
 // handleScoped answers an op with a method of what its scope stands for.
-func handleScoped[On, In, Out any](d *Daemon, op wire.FileOp[In, Out], on func(wire.Scope) On, do func(On, context.Context, In) (Out, error)) {
-	op.Handle(d.mux, func(stream *wire.Stream, req wire.Scoped[In]) (Out, error) {
+func handleScoped[On, In, Out any](d *Daemon, op wire.FileOp[In, Out], on func(wire.Scope) (On, error), do func(On, context.Context, In) (Out, error)) {
+	op.Handle(d.mux, func(stream *wire.Stream, req wire.Scoped[In]) (out Out, _ error) {
 		ctx, cancel := stream.Context(context.Background())
 		defer cancel()
-		out, err := do(on(req.Scope), ctx, req.In)
+		place, err := on(req.Scope)
+		if err == nil {
+			out, err = do(place, ctx, req.In)
+		}
 		return out, wire.FileError(err)
 	})
 }

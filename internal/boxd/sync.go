@@ -8,7 +8,10 @@ import (
 )
 
 func (d *Daemon) handleSync() {
-	side := func(scope wire.Scope) dirsync.Local { return dirsync.Local{Root: d.resolve(scope.Dir), Cap: scope.Cap} }
+	side := func(scope wire.Scope) (dirsync.Local, error) {
+		root, err := d.files(0).Locate(scope.Dir)
+		return dirsync.Local{Root: root, Cap: scope.Cap}, err
+	}
 	handleScoped(d, wire.Digests, side, sprinting(d, dirsync.Local.Digests))
 	handleScoped(d, wire.Entries, side, dirsync.Local.Entries)
 	handleScoped(d, wire.Compare, side, dirsync.Local.Inspect)
@@ -19,7 +22,11 @@ func (d *Daemon) handleSync() {
 		ctx, cancel := stream.Context(context.Background())
 		defer cancel()
 		defer d.Host.Sprint()()
-		archive, err := side(req.Scope).Pack(ctx, req.In)
+		local, err := side(req.Scope)
+		if err != nil {
+			return wire.None{}, wire.FileError(err)
+		}
+		archive, err := local.Pack(ctx, req.In)
 		if err == nil {
 			stream.Then(func() error {
 				defer archive.Close()
@@ -30,7 +37,11 @@ func (d *Daemon) handleSync() {
 	})
 	wire.Unpack.Handle(d.mux, func(stream *wire.Stream, req wire.Scoped[wire.None]) (dirsync.UnpackResult, error) {
 		defer d.Host.Sprint()()
-		result, err := side(req.Scope).Unpack(context.Background(), stream.Body())
+		local, err := side(req.Scope)
+		if err != nil {
+			return dirsync.UnpackResult{}, wire.FileError(err)
+		}
+		result, err := local.Unpack(context.Background(), stream.Body())
 		return result, wire.FileError(err)
 	})
 }

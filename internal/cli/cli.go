@@ -62,7 +62,7 @@ func newRoot(o *options) *cobra.Command {
 	o.addFlags(root)
 	root.AddCommand(newPolicyCommand(o))
 	for _, c := range slices.Concat(
-		[]command{healthCommand, bashCommand, boxCommands, jobCommands, ptyCommands, fileCommands, previewCommands,
+		[]command{healthCommand, serveCommand, bashCommand, boxCommands, jobCommands, ptyCommands, fileCommands, previewCommands,
 			secretCommands, tokenCommands, signInCommand, approvalCommands, auditCommand, adapterCommand, localCommands, agentCommand, reviewCommands, reportCommand},
 		screenCommands, toolCommands, mcpServerCommands,
 	) {

@@ -58,7 +58,7 @@ var fileCommands = command{use: "files", short: "Move files to and from a box, a
 	},
 	{
 		use: "stat <path>", short: "Describe a file, a directory or a link", example: "boxgate files stat package.json",
-		route: postInBox + "/fs/stat", show: func(r reply) { showEntries(r) },
+		route: postInBox + "/fs/stat", show: func(r reply) { showEntries("", r) },
 	},
 	{use: "mkdir <path>", short: "Make a directory, with its parents", example: "boxgate files mkdir src/lib", route: postInBox + "/fs/mkdir"},
 	{

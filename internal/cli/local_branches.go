@@ -24,6 +24,7 @@ var branchCommands = command{use: "branch", short: "Try several ways at once, ea
 			return c.printResult(reply{"branches": all}, table("branches", "name", "checkpoint", "createdAt", "path"))
 		}),
 	},
+	serveBranchCommand,
 	{
 		use: "apply <name>", short: "Give the root workspace a branch's content, as its new baseline", example: "boxgate local branch apply plan-a",
 		long:  "Nothing is merged. The root's own work is first kept as a checkpoint.",

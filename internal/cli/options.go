@@ -9,6 +9,8 @@ import (
 	"os"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/serve"
+
 	"github.com/spf13/cobra"
 	"golang.org/x/net/http/httpguts"
 
@@ -44,8 +46,13 @@ func (o *options) resolve() error {
 	if err != nil {
 		return err
 	}
-	o.gateway, err = client.New(cmp.Or(o.endpoint, os.Getenv("BOXGATE_ENDPOINT"), os.Getenv("TCB_SANDBOX_ENDPOINT"), "http://localhost:8080"), header)
-	o.box = cmp.Or(o.box, o.gateway.Box, os.Getenv("BOXGATE_BOX"))
+	endpoint, box := cmp.Or(o.endpoint, os.Getenv("BOXGATE_ENDPOINT"), os.Getenv("TCB_SANDBOX_ENDPOINT"), "http://localhost:8080"), os.Getenv("BOXGATE_BOX")
+	if own, ok := serve.Find(endpoint); ok {
+		endpoint, box = own.Endpoint, own.Box
+		header.Set("Authorization", cmp.Or(header.Get("Authorization"), "Bearer "+own.Token))
+	}
+	o.gateway, err = client.New(endpoint, header)
+	o.box = cmp.Or(o.box, o.gateway.Box, box)
 	o.gateway.Box = o.box
 	return err
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,7 +54,7 @@ var toolCommands = []command{
 	{
 		use: "ls [path]", short: "List a directory", example: "boxgate ls src --depth 2",
 		flags: []flag{{"depth", "depth", 0, "how many levels (default 1)"}, limitFlag("the most entries (default 1000)")},
-		route: postInBox + "/fs/ls", show: func(r reply) { showEntries(r.rows("entries")...) },
+		route: postInBox + "/fs/ls", show: func(r reply) { showEntries(r.text("cwd"), r.rows("entries")...) },
 	},
 	{
 		use: "batch [file]", short: "Call several tools in order",
@@ -96,12 +97,12 @@ func contentFromStdin(c *call) error {
 	return err
 }
 
-func showEntries(entries ...reply) {
+func showEntries(cwd string, entries ...reply) {
 	kinds := map[any]fs.FileMode{"directory": fs.ModeDir, "symlink": fs.ModeSymlink, "other": fs.ModeIrregular}
 	columns(func(line func(...string)) {
 		for _, e := range entries {
 			mode, _ := e["mode"].(float64)
-			name := strings.TrimPrefix(e.cell("path"), "/work/")
+			name := strings.TrimPrefix(e.cell("path"), cmp.Or(cwd, "/work")+"/")
 			if target := e.cell("linkTarget"); target != "" {
 				name += " -> " + target
 			}

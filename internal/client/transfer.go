@@ -166,7 +166,7 @@ func (m Mover) inParts(ctx context.Context, size int64, open func(offset int64) 
 func (m Mover) stat(ctx context.Context, name string) (info files.Info, err error) {
 	const maxLinks = 40 // as in Linux
 	for range maxLinks {
-		info, err = Call[files.Info](ctx, m.client, Request{Method: http.MethodPost, Path: InBox + "/fs/stat", Body: files.StatRequest{Path: absolute(name)}})
+		info, err = Call[files.Info](ctx, m.client, Request{Method: http.MethodPost, Path: InBox + "/fs/stat", Body: files.StatRequest{Path: name}})
 		if err != nil || info.Type != files.Symlink {
 			break
 		}

@@ -21,6 +21,9 @@ func checkPath(path string) error {
 	if len(path) > maxPathBytes || strings.Count(path, "/") >= maxDepth {
 		return files.Errorf(files.ErrTooLarge, "%.200q: is longer than %d bytes or more than %d levels deep", path, maxPathBytes, maxDepth)
 	}
+	if files.IsState(strings.ToLower(path)) {
+		return files.Errorf(files.ErrInvalid, "%q: is a working copy's own state", path)
+	}
 	for name := range strings.SplitSeq(path, "/") {
 		if name == "" || name == "." || name == ".." || strings.Contains(name, "\x00") {
 			return files.Errorf(files.ErrInvalid, "%q: is not a plain relative path inside the directory", path)

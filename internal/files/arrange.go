@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -22,7 +23,10 @@ type MakeDirResult struct {
 
 // MakeDir makes a directory and its parents.
 func (d Dir) MakeDir(_ context.Context, req MakeDirRequest) (MakeDirResult, error) {
-	abs := d.resolve(req.Path)
+	abs, err := d.Locate(req.Path)
+	if err != nil {
+		return MakeDirResult{}, err
+	}
 	old, missing := os.Stat(abs)
 	if missing == nil && !old.IsDir() {
 		return MakeDirResult{}, PathError(req.Path, Errorf(fs.ErrExist, "exists and is not a directory"))
@@ -43,7 +47,11 @@ type MoveRequest struct {
 
 // Move renames an entry within a file system, and describes it in its new place.
 func (d Dir) Move(ctx context.Context, req MoveRequest) (Info, error) {
-	from, to := d.resolve(req.From), d.resolve(req.To)
+	from, fromErr := d.locateEntry(req.From)
+	to, toErr := d.locateEntry(req.To)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return Info{}, err
+	}
 	if err := d.checkExpendable(from); err != nil {
 		return Info{}, PathError(req.From, err)
 	}
@@ -80,8 +88,11 @@ type RemoveResult struct {
 
 // Remove deletes an entry, unless it is Root or a directory above it.
 func (d Dir) Remove(_ context.Context, req RemoveRequest) (RemoveResult, error) {
-	abs := d.resolve(req.Path)
-	err := d.checkExpendable(abs)
+	abs, err := d.locateEntry(req.Path)
+	if err != nil {
+		return RemoveResult{}, err
+	}
+	err = d.checkExpendable(abs)
 	if err == nil && req.Recursive {
 		err = os.RemoveAll(abs)
 	} else if err == nil {

@@ -11,10 +11,11 @@ import (
 // maxText leaves a result room for its other fields within 1 MiB.
 const maxText = 512 << 10
 
-// A Dir is where relative paths start. Absolute paths are allowed too: the box is the boundary.
+// A Dir is where relative paths start. Absolute paths are allowed too: the box is the boundary, unless it is fenced.
 type Dir struct {
 	Root    string // absolute
 	MaxSize int64  // no read returns, and no write or edit leaves, more content
+	Fenced  bool   // no path may lead out of Root, by a link either
 }
 
 func (d Dir) resolve(path string) string {

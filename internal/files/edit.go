@@ -26,7 +26,11 @@ type EditResult struct {
 
 // Edit replaces exact text, and leaves every other byte as it was.
 func (d Dir) Edit(_ context.Context, req EditRequest) (EditResult, error) {
-	result, err := d.edit(d.resolve(req.Path), req)
+	abs, err := d.Locate(req.Path)
+	if err != nil {
+		return EditResult{}, err
+	}
+	result, err := d.edit(abs, req)
 	return result, PathError(req.Path, err)
 }
 

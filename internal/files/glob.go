@@ -46,7 +46,11 @@ func (d Dir) Glob(ctx context.Context, req GlobRequest) (GlobResult, error) {
 	if strings.Contains(pattern, "**") {
 		depth = math.MaxInt
 	}
-	tree := d.Tree(start.resolve(base))
+	top, err := d.Locate(start.resolve(base))
+	if err != nil {
+		return GlobResult{}, err
+	}
+	tree := d.Tree(top)
 	paths, err := tree.find(ctx, req.IncludeIgnored, depth, globMatcher(pattern))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return GlobResult{}, PathError(d.shorten(tree.abs), err)

@@ -129,7 +129,10 @@ func (d Dir) filesToSearch(ctx context.Context, req GrepRequest) (paths []string
 	if err != nil {
 		return nil, false, err
 	}
-	abs := d.resolve(req.Path)
+	abs, err := d.Locate(req.Path)
+	if err != nil {
+		return nil, false, err
+	}
 	stat, err := os.Stat(abs)
 	paths, walked = []string{""}, err == nil && stat.IsDir()
 	if walked {

@@ -68,7 +68,11 @@ type StatRequest struct {
 
 // Stat describes an entry.
 func (d Dir) Stat(_ context.Context, req StatRequest) (Info, error) {
-	info, err := lstat(d.resolve(req.Path))
+	abs, err := d.locateEntry(req.Path)
+	if err != nil {
+		return Info{}, err
+	}
+	info, err := lstat(abs)
 	return info, PathError(req.Path, err)
 }
 

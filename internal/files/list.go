@@ -2,7 +2,6 @@ package files
 
 import (
 	"context"
-	"os"
 )
 
 const (
@@ -20,6 +19,7 @@ type ListRequest struct {
 
 // A ListResult holds a directory's entries.
 type ListResult struct {
+	Cwd       string `json:"cwd,omitempty" doc:"The working directory."`
 	Entries   []Info `json:"entries" doc:"Level by level, in order of name. Hidden and ignored entries are included."`
 	Truncated bool   `json:"truncated" doc:"There are more entries."`
 }
@@ -27,12 +27,16 @@ type ListResult struct {
 // List goes level by level, so that one large subdirectory cannot crowd out the top.
 func (d Dir) List(ctx context.Context, req ListRequest) (ListResult, error) {
 	const fixedFields, maxReply = 140, 960 << 10 // bytes of JSON
-	result, room := ListResult{Entries: []Info{}}, maxReply
-	limit, level := bounded(req.Limit, usualEntries, maxEntries), []string{d.resolve(req.Path)}
+	result, room := ListResult{Entries: []Info{}, Cwd: d.Root}, maxReply
+	top, err := d.Locate(req.Path)
+	if err != nil {
+		return ListResult{}, err
+	}
+	limit, level := bounded(req.Limit, usualEntries, maxEntries), []string{top}
 	for depth := range bounded(req.Depth, 1, maxListDepth) {
 		var next []string
 		for _, dir := range level {
-			children, err := os.ReadDir(dir)
+			children, err := readDir(dir)
 			if err != nil && depth == 0 {
 				return ListResult{}, PathError(req.Path, err)
 			}

@@ -10,7 +10,10 @@ import (
 // Open opens a regular file of at most MaxSize bytes. Read no more than the
 // size that it returns: the file may grow.
 func (d Dir) Open(path string) (*os.File, Info, error) {
-	abs := d.resolve(path)
+	abs, err := d.Locate(path)
+	if err != nil {
+		return nil, Info{}, err
+	}
 	r, err := openRegular(abs, 0)
 	if err != nil {
 		return nil, Info{}, PathError(path, err)

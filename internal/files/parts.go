@@ -32,7 +32,11 @@ func (d Dir) AddPart(part Part, content io.Reader) (Progress, error) {
 }
 
 func (d Dir) addPart(part Part, content io.Reader) (Progress, error) {
-	target := followLinks(d.resolve(part.Path))
+	abs, err := d.Locate(part.Path)
+	if err != nil {
+		return Progress{}, err
+	}
+	target := followLinks(abs)
 	name := sha256.Sum256([]byte(filepath.Base(target)))
 	// Parts of another version of the file are of no more use.
 	prefix := filepath.Join(filepath.Dir(target), TempPrefix+hex.EncodeToString(name[:8])+"-")

@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -40,7 +39,10 @@ type ReadResult struct {
 
 // Read shows a text file, a directory or an image.
 func (d Dir) Read(ctx context.Context, req ReadRequest) (ReadResult, error) {
-	abs := d.resolve(req.Path)
+	abs, err := d.Locate(req.Path)
+	if err != nil {
+		return ReadResult{}, err
+	}
 	skip, limit := max(req.Offset, 1)-1, bounded(req.Limit, usualLines, maxLines)
 	result, err := d.readFile(ctx, abs, skip, limit)
 	if errors.Is(err, syscall.EISDIR) {
@@ -105,7 +107,7 @@ func (d Dir) readLines(ctx context.Context, text io.Reader, skip, limit int) (Re
 }
 
 func readDirectory(abs string, skip, limit int) (ReadResult, error) {
-	children, err := os.ReadDir(abs)
+	children, err := readDir(abs)
 	result := ReadResult{Type: "directory", Entries: []string{}, Total: new(len(children))}
 	room := maxText
 	for _, child := range children[min(skip, len(children)):] {

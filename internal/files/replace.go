@@ -18,7 +18,10 @@ const TempPrefix = ".upload-"
 // Replace changes a file all at once, or not at all. It makes missing parents,
 // keeps the file's mode, and writes through a symbolic link instead of replacing it.
 func (d Dir) Replace(path string, content io.Reader) (Info, error) {
-	abs := d.resolve(path)
+	abs, err := d.Locate(path)
+	if err != nil {
+		return Info{}, err
+	}
 	target := followLinks(abs)
 	stat, err := d.replace(target, content, renameLocked)
 	if err != nil {

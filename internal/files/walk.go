@@ -148,7 +148,7 @@ func (t *Tree) Walk(ctx context.Context, visit Visitor) error {
 
 func (t *Tree) read(dir string, outer scope) ([]Child, *ignoreFile, error) {
 	abs := join(t.abs, dir)
-	entries, err := os.ReadDir(abs)
+	entries, err := readDir(abs)
 	rules := outer.rules.within(abs, func(_, name string) bool {
 		return slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == name })
 	})

@@ -40,7 +40,11 @@ type watch struct {
 // always ends in an error: that of ctx or emit, or why changes would be missed.
 // What is made in a new directory at once may be reported twice.
 func (d Dir) Watch(ctx context.Context, req WatchRequest, ready func(), emit func(Event) error) error {
-	w := &watch{top: d.resolve(req.Path), recursive: req.Recursive, emit: emit, dirs: map[string]bool{}}
+	top, err := d.Locate(req.Path)
+	if err != nil {
+		return err
+	}
+	w := &watch{top: top, recursive: req.Recursive, emit: emit, dirs: map[string]bool{}}
 	stat, err := os.Stat(w.top)
 	if err == nil && !stat.IsDir() {
 		err = syscall.ENOTDIR
@@ -85,7 +89,7 @@ func (w *watch) add(dir string, isNew bool) error {
 	case err != nil || !w.recursive:
 		return err
 	}
-	children, _ := os.ReadDir(dir) // it could be watched, so it has just gone
+	children, _ := readDir(dir) // it could be watched, so it has just gone
 	for _, child := range children {
 		var err error
 		if isNew {

@@ -24,7 +24,10 @@ type WriteResult struct {
 
 // Write creates or overwrites a file, as [Dir.Replace] does.
 func (d Dir) Write(_ context.Context, req WriteRequest) (WriteResult, error) {
-	abs := d.resolve(req.Path)
+	abs, err := d.Locate(req.Path)
+	if err != nil {
+		return WriteResult{}, err
+	}
 	target := followLinks(abs)
 	defer lock(target)()
 	old, oldErr := d.readWhole(target, 0)

@@ -26,12 +26,14 @@ import (
 	"github.com/boxgate/boxgate/internal/egress"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
-	"github.com/boxgate/boxgate/internal/runtime/local"
 	"github.com/boxgate/boxgate/internal/secret"
 	"github.com/boxgate/boxgate/internal/web"
 	"github.com/boxgate/boxgate/internal/web/app"
 	"github.com/boxgate/boxgate/storage"
 )
+
+// KeepAudit is how long entries of the audit log are kept unless the operator says.
+const KeepAudit = 30 * 24 * time.Hour
 
 // Settings are everything that a reload can change.
 type Settings struct {
@@ -47,12 +49,10 @@ type Settings struct {
 
 // A Gateway serves the boxes of one data directory.
 type Gateway struct {
-	REST   http.Handler
-	E2B    http.Handler
-	App    http.Handler
-	SignIn *web.SignIn
-	Edge   *edge.Edge
+	Edge *edge.Edge
 
+	rest, e2b, app  http.Handler
+	signIn          *web.SignIn
 	parts           api.Gateway
 	store           *storage.Store
 	egress          *egress.Proxy
@@ -104,12 +104,12 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	if err := g.openGuard(log); err != nil {
 		return nil, err
 	}
-	g.REST = api.NewREST(parts, mcpserver.New(parts).Serve)
-	g.E2B = e2b.New(parts)
-	g.App = app.New(parts)
-	g.SignIn = web.NewSignIn(parts.Tokens, parts.Fleet)
-	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.SignIn, web.NewShare(parts.Desk, parts.Tokens, log), log)
-	if g.stopListening, err = local.Listen(dataDir, parts.Fleet.Greet); err != nil {
+	g.rest = api.NewREST(parts, mcpserver.New(parts).Serve)
+	g.e2b = e2b.New(parts)
+	g.app = app.New(parts)
+	g.signIn = web.NewSignIn(parts.Tokens, parts.Fleet)
+	g.Edge = edge.New(parts.Fleet, parts.Tokens, parts.Guard, g.signIn, web.NewShare(parts.Desk, parts.Tokens, log), log)
+	if g.stopListening, err = boxes.Runtime.Listen(parts.Fleet.Greet); err != nil {
 		parts.Audit.Close()
 		return nil, err
 	}
@@ -152,11 +152,20 @@ func (g *Gateway) Configure(s Settings) {
 	g.parts.Guard.Configure(s.Guard)
 	g.egress.Configure(s.Egress)
 	g.parts.Configure(s.API)
-	g.SignIn.SetAPIOrigin(s.API.Origin)
+	g.signIn.SetAPIOrigin(s.API.Origin)
 	g.parts.Desk.SetAppOrigin(s.API.Origin)
 	g.outbox.Configure(s.Webhooks)
 	g.Edge.SetMonitors(s.Monitors)
 	g.firstConfigured()
+}
+
+// SoleBox makes or wakes the one box of a gateway that serves a directory, and returns its id.
+func (g *Gateway) SoleBox(dir string) (string, error) {
+	b, err := g.parts.Fleet.Sole(dir)
+	if err != nil {
+		return "", err
+	}
+	return b.ID(), nil
 }
 
 // StopBoxes stops every box, and returns how many had not stopped already.

@@ -55,6 +55,14 @@ func New(remote, scratch string) (*Remote, error) {
 	return r, nil
 }
 
+// Init makes a bare repository at path, unless there is one.
+func Init(ctx context.Context, path string) error {
+	if said, err := exec.CommandContext(ctx, "git", "init", "--bare", "--quiet", "--", path).CombinedOutput(); err != nil {
+		return fmt.Errorf("making the git archive: %w %s", err, said)
+	}
+	return nil
+}
+
 // A Push is what the remote has afterwards.
 type Push struct {
 	Branch   string `json:"branch"`

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/policyset"
+
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/policies/abi"
 	"github.com/boxgate/boxgate/wasm"
@@ -48,7 +50,7 @@ func Bench(ctx context.Context, module string, settings Settings, who Caller, ac
 	}
 	defer policy.Close()
 	w := &witness{Policy: policy}
-	trial := Trial{config: guard.Config{Policies: []guard.Installed{{Policy: w}}}}
+	trial := Trial{&policyset.Loaded{Config: guard.Config{Policies: []guard.Installed{{Policy: w}}}}}
 	outcome, err := trial.Try(ctx, who, action)
 	if err != nil {
 		return nil, err

@@ -137,7 +137,7 @@ func (t *Table) Run(ctx context.Context, module string, report *Report, log *slo
 }
 
 // try never takes a policy's failure for the deny that was wanted.
-func (c testCase) try(ctx context.Context, trial *Trial) (got string, missed bool) {
+func (c testCase) try(ctx context.Context, trial Trial) (got string, missed bool) {
 	outcome, err := trial.Try(ctx, c.who, c.action)
 	if err != nil {
 		return "no verdict: " + err.Error(), true

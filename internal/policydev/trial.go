@@ -3,7 +3,6 @@ package policydev
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"path"
@@ -11,7 +10,6 @@ import (
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/policyset"
 	"github.com/boxgate/boxgate/policies/abi"
-	"github.com/boxgate/boxgate/wasm"
 )
 
 // A Caller is who an action is tried as, and in which directory.
@@ -21,10 +19,7 @@ type Caller struct {
 }
 
 // A Trial is loaded policies to try actions on.
-type Trial struct {
-	config guard.Config
-	files  []*wasm.File
-}
+type Trial struct{ *policyset.Loaded }
 
 // OneModule returns the configuration that has only a module.
 func OneModule(file string, settings Settings) policyset.Config {
@@ -32,28 +27,9 @@ func OneModule(file string, settings Settings) policyset.Config {
 }
 
 // Open loads policies as the gateway does. log gets what they print.
-func Open(ctx context.Context, cfg policyset.Config, log *slog.Logger) (*Trial, error) {
-	var t Trial
-	var err error
-	t.config, err = cfg.Load(func(name string, m policyset.Module) (*wasm.File, error) {
-		file, err := m.Watch(ctx, name, log)
-		if err == nil {
-			t.files = append(t.files, file)
-		}
-		return file, err
-	})
-	if err != nil {
-		return nil, errors.Join(err, t.Close())
-	}
-	return &t, nil
-}
-
-// Close frees the policies.
-func (t *Trial) Close() (err error) {
-	for _, file := range t.files {
-		err = errors.Join(err, file.Close())
-	}
-	return err
+func Open(ctx context.Context, cfg policyset.Config, log *slog.Logger) (Trial, error) {
+	loaded, err := cfg.Open(ctx, log)
+	return Trial{loaded}, err
 }
 
 // An Answer is one policy's verdict on one command or request.
@@ -75,7 +51,7 @@ type Outcome struct {
 }
 
 // Try judges a command, or one of [ActionForms].
-func (t *Trial) Try(ctx context.Context, who Caller, action string) (Outcome, error) {
+func (t Trial) Try(ctx context.Context, who Caller, action string) (Outcome, error) {
 	explanation, err := t.explain(ctx, who, action)
 	outcome := Outcome{Answer{Decision: abi.Allow.String()}, []Answer{}}
 	if explanation.Deciding != nil {
@@ -87,7 +63,7 @@ func (t *Trial) Try(ctx context.Context, who Caller, action string) (Outcome, er
 	return outcome, err
 }
 
-func (t *Trial) explain(ctx context.Context, who Caller, action string) (guard.Explanation, error) {
+func (t Trial) explain(ctx context.Context, who Caller, action string) (guard.Explanation, error) {
 	if !path.IsAbs(who.Cwd) {
 		return guard.Explanation{}, fmt.Errorf("the directory %q is not an absolute path in a box, such as /work/app", who.Cwd)
 	}
@@ -96,9 +72,9 @@ func (t *Trial) explain(ctx context.Context, who Caller, action string) (guard.E
 	case err != nil:
 		return guard.Explanation{}, err
 	case req != nil:
-		return guard.Explain(ctx, t.config, who.Subject, req)
+		return guard.Explain(ctx, t.Config, who.Subject, req)
 	}
-	return guard.ExplainCommand(ctx, t.config, who.Subject, guard.Script{Text: action, Dir: path.Clean(who.Cwd)})
+	return guard.ExplainCommand(ctx, t.Config, who.Subject, guard.Script{Text: action, Dir: path.Clean(who.Cwd)})
 }
 
 func answerOf(r guard.Ruling) Answer {

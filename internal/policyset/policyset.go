@@ -68,6 +68,37 @@ func (c Config) Load(open Opener) (guard.Config, error) {
 	return loaded, nil
 }
 
+// Loaded is policies that their one user must close.
+type Loaded struct {
+	guard.Config
+	files []*wasm.File
+}
+
+// Open is [Config.Load] for a configuration that is never reloaded. log gets what the policies print.
+func (c Config) Open(ctx context.Context, log *slog.Logger) (*Loaded, error) {
+	var l Loaded
+	var err error
+	l.Config, err = c.Load(func(name string, m Module) (*wasm.File, error) {
+		file, err := m.Watch(ctx, name, log)
+		if err == nil {
+			l.files = append(l.files, file)
+		}
+		return file, err
+	})
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return &l, nil
+}
+
+// Close frees the policies.
+func (l *Loaded) Close() (err error) {
+	for _, file := range l.files {
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}
+
 // Watch loads the module, and follows its file until it is closed.
 func (m Module) Watch(ctx context.Context, name string, log *slog.Logger) (*wasm.File, error) {
 	if m.File == "" {

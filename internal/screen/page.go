@@ -7,6 +7,7 @@ import (
 	"image"
 	"image/png"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -21,15 +22,20 @@ const (
 )
 
 // The browser asks for the page and nothing else: no updates, accounts or hints.
-const browserFlags = "--headless --no-sandbox --disable-gpu --no-first-run --hide-scrollbars --disable-background-networking " +
+const browserFlags = "--headless --disable-gpu --no-first-run --hide-scrollbars --disable-background-networking " +
 	"--disable-features=NetworkTimeServiceQuerying --component-updater=url-source=http://localhost:1 " +
 	"--disable-component-update --disable-sync --disable-extensions --disable-breakpad --log-level=1"
 
 // PageCommand returns the command that photographs a URL inside a box, with a browser that has no cookies.
-func PageCommand(url string, size image.Point, limit time.Duration) box.Command {
+func PageCommand(b *box.Box, url string, size image.Point, limit time.Duration) box.Command {
+	flags := browserFlags
+	// Its own sandbox cannot start inside a box's, nor for root.
+	if b.Root() == box.WorkDir || os.Geteuid() == 0 {
+		flags += " --no-sandbox"
+	}
 	script := fmt.Sprintf(`dir=$(mktemp -d) && trap 'rm -r "$dir"' EXIT
 env -u DISPLAY HOME="$dir" TMPDIR="$dir" chromium %s --user-data-dir="$dir" --screenshot="$dir/shot.png" --window-size=%d,%d --virtual-time-budget=3000 --timeout=%d -- %s >&2 && cat "$dir/shot.png"`,
-		browserFlags, size.X, size.Y, limit.Milliseconds()/2, shellword.Join(url))
+		flags, size.X, size.Y, limit.Milliseconds()/2, shellword.Join(url))
 	return box.Command{Cmd: script, Cwd: "/tmp", TimeoutSec: int(limit.Seconds()), MaxOutput: 1000, Looks: true}
 }
 

@@ -9,10 +9,12 @@ package workcopy
 import (
 	"os"
 	"path/filepath"
+
+	"github.com/boxgate/boxgate/internal/files"
 )
 
 // StateName is the entry at the top of a workspace that holds its state.
-const StateName = ".boxgate-local"
+const StateName = files.StateName
 
 // The state lies one level down, for the reason that hideFromGit gives.
 const (
@@ -21,7 +23,7 @@ const (
 	dataPath     = statePath + "/data"
 	scratchPath  = statePath + "/scratch"
 	storePath    = statePath + "/store"
-	sparePath    = ".git/boxgate-local"
+	sparePath    = files.SparePath
 )
 
 // Hidden are the paths, from [Workspace.Dir], that are not the project's and that tools should not show.

@@ -47,7 +47,7 @@ func entryOf(info files.Info, asked string) entry {
 type pathRequest struct{ Path string }
 
 func stat(c *call, req pathRequest) (object, error) {
-	info, err := do[files.Info](c, "stat", api.Args{"path": inward(req.Path)})
+	info, err := do[files.Info](c, "stat", api.Args{"path": c.inward(req.Path)})
 	return object{"entry": entryOf(info, req.Path)}, err
 }
 
@@ -57,7 +57,7 @@ type listRequest struct {
 }
 
 func listDir(c *call, req listRequest) (object, error) {
-	list, err := do[files.ListResult](c, "ls", api.Args{"path": inward(req.Path), "depth": req.Depth, "limit": maxEntries})
+	list, err := do[files.ListResult](c, "ls", api.Args{"path": c.inward(req.Path), "depth": req.Depth, "limit": maxEntries})
 	if list.Truncated { // the SDK would take a part for the whole
 		return nil, problem.TransferTooLarge.New("List less deeply, or run find.", "%.200s has more entries than the %d that fit in a reply", req.Path, len(list.Entries))
 	}
@@ -69,7 +69,7 @@ func listDir(c *call, req listRequest) (object, error) {
 }
 
 func makeDir(c *call, req pathRequest) (object, error) {
-	dir, err := do[files.MakeDirResult](c, "mkdir", api.Args{"path": inward(req.Path)})
+	dir, err := do[files.MakeDirResult](c, "mkdir", api.Args{"path": c.inward(req.Path)})
 	if err == nil && !dir.Created {
 		return nil, withStatus(http.StatusConflict, alreadyExists.New("Nothing was changed.", "%.200s exists", req.Path))
 	}
@@ -79,13 +79,13 @@ func makeDir(c *call, req pathRequest) (object, error) {
 type moveRequest struct{ Source, Destination string }
 
 func move(c *call, req moveRequest) (object, error) {
-	info, err := do[files.Info](c, "move", api.Args{"from": inward(req.Source), "to": inward(req.Destination), "overwrite": true})
+	info, err := do[files.Info](c, "move", api.Args{"from": c.inward(req.Source), "to": c.inward(req.Destination), "overwrite": true})
 	return object{"entry": entryOf(info, req.Destination)}, err
 }
 
 // remove is content with what is not there.
 func remove(c *call, req pathRequest) (object, error) {
-	_, err := do[files.RemoveResult](c, "remove", api.Args{"path": inward(req.Path), "recursive": true})
+	_, err := do[files.RemoveResult](c, "remove", api.Args{"path": c.inward(req.Path), "recursive": true})
 	if problem.Is(err, problem.NotFound) {
 		_, err = do[api.OK](c, "boxHealth", nil) // unless that is the box
 	}
@@ -99,7 +99,7 @@ type watchRequest struct {
 }
 
 func watchDir(s *stream, req watchRequest) error {
-	feed, err := do[*box.Feed[files.Event]](s.call, "watch", api.Args{"path": inward(req.Path), "recursive": req.Recursive})
+	feed, err := do[*box.Feed[files.Event]](s.call, "watch", api.Args{"path": s.inward(req.Path), "recursive": req.Recursive})
 	if err != nil {
 		return err
 	}

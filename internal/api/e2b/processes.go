@@ -39,7 +39,7 @@ type startRequest struct {
 func start(s *stream, req startRequest) error {
 	p := req.Process
 	args := api.Args{
-		"login": true, "background": true, "keepStdin": req.Stdin, "cwd": inward(p.Cwd), "timeoutSec": math.Ceil(s.timeout.Seconds()),
+		"login": true, "background": true, "keepStdin": req.Stdin, "cwd": s.inward(p.Cwd), "timeoutSec": math.Ceil(s.timeout.Seconds()),
 	}
 	switch last := len(p.Args) - 1; {
 	case p.Cmd == shell && last >= 0 && slices.Equal(p.Args[:last], scriptArgs):

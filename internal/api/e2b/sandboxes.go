@@ -104,6 +104,9 @@ func create(c *call) error {
 	case req.AutoPause:
 		return unsupported("lifecycle.onTimeout: pause")
 	}
+	if c.served() {
+		return c.admitToSole(len(req.EnvVars)+len(req.Metadata) > 0)
+	}
 	args, err := exposure(req.Metadata, c.Settings().E2BPorts)
 	if err != nil {
 		return err
@@ -140,6 +143,9 @@ func connect(c *call, b api.Box) error {
 
 // setDeadline takes seconds, or nil for none.
 func (c *call) setDeadline(seconds any) error {
+	if c.served() {
+		return nil
+	}
 	_, err := do[api.Box](c, "setDeadline", api.Args{"deadlineSec": seconds})
 	return err
 }
@@ -158,6 +164,9 @@ func setTimeout(c *call, _ api.Box) error {
 func getInfo(c *call, b api.Box) error { return c.reply(http.StatusOK, describe(b)) }
 
 func kill(c *call, _ api.Box) error {
+	if c.served() {
+		return c.done(nil)
+	}
 	_, err := do[api.Box](c, "stopBox", nil)
 	return c.done(err)
 }
@@ -166,6 +175,9 @@ func pause(c *call, b api.Box) error {
 	var req struct{ Memory *bool }
 	if err := c.read(&req); err != nil {
 		return err
+	}
+	if c.served() {
+		return unsupported("under boxgate serve, pause")
 	}
 	if req.Memory != nil && !*req.Memory {
 		return unsupported("keepMemory: false")

@@ -32,7 +32,7 @@ func download(c *call) error {
 	if err != nil {
 		return err
 	}
-	file, err := do[*box.Download](c, "downloadFile", api.Args{"path": inward(name)})
+	file, err := do[*box.Download](c, "downloadFile", api.Args{"path": c.inward(name)})
 	if err == nil {
 		api.SendDownload(c.w, file)
 	}
@@ -67,7 +67,7 @@ func upload(c *call) error {
 }
 
 func (c *call) write(name string, content io.Reader) (object, error) {
-	file, err := api.Do[box.File](c.ctx, c.Gateway, c.who, "uploadFile", c.inBox(api.Args{"path": inward(name)}), content)
+	file, err := api.Do[box.File](c.ctx, c.Gateway, c.who, "uploadFile", c.inBox(api.Args{"path": c.inward(name)}), content)
 	return object{"name": path.Base(file.Path), "type": "file", "path": outward(file.Path, name)}, err
 }
 

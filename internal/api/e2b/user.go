@@ -1,6 +1,7 @@
 package e2b
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"strconv"
@@ -37,20 +38,17 @@ func withHome(env map[string]string) map[string]string {
 	return all
 }
 
-// under returns what follows dir in a path that is in it.
-func under(dir, name string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(name, dir)
-	return rest, ok && (rest == "" || rest[0] == '/')
-}
+func (c *call) root() box.Root { return box.Root(cmp.Or(c.Settings().Workspace, box.WorkDir)) }
 
-// inward returns a path as the policies know it, however the SDK has spelled it.
-func inward(name string) string {
-	if rest, ok := under("~", name); ok {
-		name = box.WorkDir + rest
+// inward returns a path as the box knows it, however the SDK has spelled it.
+func (c *call) inward(name string) string {
+	root := c.root()
+	if rest, ok := box.Under("~", name); ok {
+		name = string(root) + rest
 	}
-	abs := box.Abs(name)
-	if rest, ok := under(box.E2BHome, abs); ok {
-		abs = box.WorkDir + rest
+	abs := root.Abs(name)
+	if rest, ok := box.Under(box.E2BHome, root.Portable(abs)); ok {
+		abs = string(root) + rest
 	}
 	if strings.HasSuffix(name, "/") && abs != "/" { // so that it is not taken for a file's
 		abs += "/"
@@ -60,8 +58,8 @@ func inward(name string) string {
 
 // outward returns a path in a reply, under the SDK's home unless the request spoke of /work.
 func outward(abs, asked string) string {
-	_, plain := under(box.WorkDir, path.Clean(asked))
-	if rest, ok := under(box.WorkDir, abs); ok && !plain {
+	_, plain := box.Under(box.WorkDir, path.Clean(asked))
+	if rest, ok := box.Under(box.WorkDir, abs); ok && !plain {
 		return box.E2BHome + rest
 	}
 	return abs

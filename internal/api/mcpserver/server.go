@@ -72,7 +72,7 @@ func (s *Server) toolsetFor(r *http.Request) *toolset {
 		return set.(*toolset)
 	}
 	set := &toolset{finders: map[string]finder{}, server: mcp.NewServer(implementation,
-		&mcp.ServerOptions{Instructions: instructions, Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})}
+		&mcp.ServerOptions{Instructions: instructions(s.Settings().Workspace), Capabilities: &mcp.ServerCapabilities{Tools: &mcp.ToolCapabilities{}}})}
 	add := func(described *mcp.Tool, find finder) {
 		set.finders[described.Name] = find
 		set.server.AddTool(described, s.handler(find))

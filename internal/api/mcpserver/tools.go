@@ -2,9 +2,15 @@ package mcpserver
 
 import "github.com/boxgate/boxgate/internal/api"
 
-const instructions = `A box is a Linux sandbox with its own files, processes and ports. Start one with sandbox_start, and give its id to ` +
-	`the other tools. Work in /work. Results are JSON. An error has a status, a code and a hint: follow the hint. ` +
-	`423 means that a person has taken the box over: wait, and restart nothing. policy_denied is final: do not work around it.`
+func instructions(workspace string) string {
+	where := "A box is a Linux sandbox with its own files, processes and ports. Start one with sandbox_start, and give its id to the other tools. Work in /work. "
+	if workspace != "" {
+		where = "The box is a working copy on the user's own machine, and is not isolated: change nothing outside it. Work in " + workspace +
+			", where commands start. The tools also know it as /work, but commands do not. "
+	}
+	return where + "Results are JSON. An error has a status, a code and a hint: follow the hint. " +
+		"423 means that a person has taken the box over: wait, and restart nothing. policy_denied is final: do not work around it."
+}
 
 // A tool is one operation, or several that its argument action chooses from.
 type tool struct {

@@ -15,10 +15,9 @@ const socketName = "gateway.sock"
 
 func socketDir(dataDir string) string { return filepath.Join(dataDir, "run", "boxd") }
 
-// Listen passes the session of each boxd that dials in to greet, on a goroutine
-// of its own, until stop is called. The caller must be the only user of dataDir.
-func Listen(dataDir string, greet func(wire.Session)) (stop func() error, err error) {
-	return listen(socketDir(dataDir), greet)
+// Listen implements [box.Runtime]. The caller must be the only user of the data directory.
+func (r *Runtime) Listen(greet func(wire.Session)) (stop func() error, err error) {
+	return listen(socketDir(r.DataDir), greet)
 }
 
 func listen(dir string, greet func(wire.Session)) (stop func() error, err error) {
