@@ -65,6 +65,7 @@ func TestACardAppearsLiveAndItsReportNamesThePerson(t *testing.T) {
 			Math.round(words.clientHeight / parseFloat(getComputedStyle(words).lineHeight))}`), 2)
 	tab.wantFitForEachScreen()
 
+	rig.Lacks(t, tab.journal.String(), "/qr?")
 	tab.click(".card [popovertarget]")
 	tab.awaitPicture(".qr:popover-open img")
 	rig.Equal(t, "the link beside its code", tab.textContent(".qr code"), round.ShareURL)
@@ -98,7 +99,13 @@ func TestPromptsAreAnsweredAndANoteOutlivesChanges(t *testing.T) {
 		return card, reply
 	}
 
+	// A press that lands on a button as it appears was meant for something else.
+	eval[bool](tab, `new MutationObserver((_, observer) => {
+		document.querySelector(".prompt .primary").click();
+		observer.disconnect();
+	}).observe(document.querySelector("#cards"), {childList: true}); true`)
 	first, firstReply := ask("touch a")
+	rig.Lacks(t, tab.journal.String(), "/approve")
 	second, secondReply := ask("echo '<b>中文\u202e</b>'\ntouch b")
 	rig.Equal(t, "all that would be done", tab.textContent(second+" pre"), `echo '<b>中文\u202e</b>'`+"\ntouch b")
 	tab.click(second + " summary")

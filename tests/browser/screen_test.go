@@ -124,14 +124,14 @@ func TestAPersonTypesIntoAnXProgramWhileExecGets423(t *testing.T) {
 	wantLocked(b)
 
 	tab.clickXterm()
-	tab.pressKeys("Hi, box!"+kb.Tab+kb.Escape+kb.Backspace+kb.Enter)
+	tab.pressKeys("Hi, box!" + kb.Tab + kb.Escape + kb.Backspace + kb.Enter)
 	awaitTyped(t, b, "Hi, box!\t\x1b\x7f\r")
 	wantLocked(b)
 	tab.wantAccessible()
 
 	tab.pressKeys(kb.Escape, chromedp.KeyModifiers(chromedp.ModifierShift))
 	rig.Equal(t, "the focus after Shift+Esc", eval[string](tab, "document.activeElement.textContent"), "Keyboard")
-	tab.pressKeys("x"+kb.Enter+"y") // which presses that button
+	tab.pressKeys("x" + kb.Enter + "y") // which presses that button
 	awaitTyped(t, b, "Hi, box!\t\x1b\x7f\ry")
 	tab.wantNothingBlocked()
 }
