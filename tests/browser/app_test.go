@@ -80,7 +80,6 @@ func TestACardAppearsLiveAndItsReportNamesThePerson(t *testing.T) {
 	tab.click(".card .primary")
 	tab.awaitTextInFrame("Log in")
 	sharePage{tab: tab}.openSheet()
-	tab.click("#open-sheet:enabled")
 	tab.typeInto("#text", "Fine")
 	tab.click("#send")
 	answered := b.Resume(round.ReviewID, 20)

@@ -129,6 +129,7 @@ func TestAPersonTypesIntoAnXProgramWhileExecGets423(t *testing.T) {
 	wantLocked(b)
 	tab.wantAccessible()
 
+	tab.awaitText("Shift+Esc leaves the screen")
 	tab.pressKeys(kb.Escape, chromedp.KeyModifiers(chromedp.ModifierShift))
 	rig.Equal(t, "the focus after Shift+Esc", eval[string](tab, "document.activeElement.textContent"), "Keyboard")
 	tab.pressKeys("x" + kb.Enter + "y") // which presses that button

@@ -23,7 +23,7 @@ function showScreen() {
     screen = document.createElement("box-screen");
     screen.setAttribute("src", place.getAttribute("data-src") ?? "");
     place.append(screen);
-    place.scrollIntoView({ block: "nearest" });
+    place.parentElement?.scrollIntoView({ block: "nearest" });
   }
   screen.toggleAttribute("operate", holding);
 }

@@ -118,7 +118,7 @@ export class Typist {
 
   #showWayOut() {
     const typing = document.activeElement === this.#field;
-    this.#hint.textContent = typing && matchMedia("(any-pointer: fine)").matches ? wayOut : "";
+    this.#hint.textContent = typing && !matchMedia("(pointer: coarse)").matches ? wayOut : "";
   }
 
   /**
