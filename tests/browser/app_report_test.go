@@ -75,7 +75,7 @@ func TestABoxsPageShowsAReportAndCopiesItsMessage(t *testing.T) {
 	b.Call("GET", "/reviews", nil).Want(200).Into(&list)
 	rig.Contains(t, list.Reviews[1].MessageForAI, reportID)
 	tab.click("#take")
-	tab.awaitText("You have the box")
+	tab.awaitText("You have the box, and the AI waits")
 	tab.click("#earlier [data-copy]")
 	tab.awaitText("Copied")
 	rig.Equal(t, "the message on the clipboard", tab.pasteInto("#message"), list.Reviews[1].MessageForAI)

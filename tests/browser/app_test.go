@@ -148,7 +148,7 @@ func TestATakeoverRequestIsAnsweredFromTheApp(t *testing.T) {
 	rig.Equal(t, "the request", tab.textContent(".request .words"), what)
 
 	tab.click("#take")
-	tab.awaitText("You have the box")
+	tab.awaitText("You have the box, and the AI waits")
 	wantLocked(b)
 	tab.wantFitForEachScreen()
 	tab.typeInto("#message", "已登录 <ok>")

@@ -200,7 +200,7 @@ func TestAWatcherLocksNothingAndTypesNothingUntilTheyTakeOver(t *testing.T) {
 	b.Sh("true")
 
 	tab.click("#take")
-	tab.awaitText("You have the box")
+	tab.awaitText("You have the box, and the AI waits")
 	wantLocked(b)
 	tab.awaitXterm()
 	tab.clickXterm()
