@@ -15,6 +15,8 @@ import (
 func TestADraftSurvivesReloadsAndDoneSendsIt(t *testing.T) {
 	g, tab := start(t, rig.Options{TLS: true})
 	p := shareShop(g, tab, "phone")
+	// The page would ask before leaving if a recording's next second were just on its way to the store.
+	p.beforeEachPage(`addEventListener("beforeunload", (event) => event.stopImmediatePropagation())`)
 	p.load()
 	p.openSheet()
 	tab.typeInto("#text", "半分 written")

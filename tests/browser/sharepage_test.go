@@ -62,8 +62,6 @@ const draftIsStored = `import("/assets/share-draft.js").then(({draft}) => !draft
 func (p sharePage) reload() {
 	p.t.Helper()
 	rig.Eventually(p.t, "the draft is stored", func() bool { return eval[bool](p.tab, draftIsStored) })
-	// A recording's next second may be on its way to the store by now.
-	must(p.tab, chromedp.Evaluate[chromedp.Void](`addEventListener("beforeunload", (event) => event.stopImmediatePropagation(), {capture: true})`))
 	p.load()
 }
 
