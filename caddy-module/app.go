@@ -93,6 +93,9 @@ type App struct {
 	// Monitors are requests to box URLs that neither wake a box nor keep it awake.
 	Monitors edge.Monitors `json:"monitors,omitzero"`
 
+	// Spaces is how repos are registered, and how their scripts run.
+	Spaces Spaces `json:"spaces,omitzero"`
+
 	// Devices are what agents can attach to a box in place of its desktop.
 	Devices []box.Device `json:"devices,omitempty"`
 
@@ -134,7 +137,7 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, duration := range []caddy.Duration{a.IdleFreeze, a.BusyHold, a.ExpireAfter, a.KeepArchive, a.KeepAudit} {
+	for _, duration := range []caddy.Duration{a.IdleFreeze, a.BusyHold, a.ExpireAfter, a.KeepArchive, a.KeepAudit, a.Spaces.SetupTimeout, a.Spaces.ArchiveTimeout, a.Spaces.CleanAfter} {
 		if duration != 0 && time.Duration(duration) < time.Millisecond {
 			return fmt.Errorf(`%d nanoseconds is too short a time; write it with a unit, such as "10m"`, duration)
 		}
@@ -168,6 +171,9 @@ func (a *App) Provision(ctx caddy.Context) (err error) {
 	}
 	if err := box.CheckPorts(a.E2BPorts); err != nil {
 		return fmt.Errorf("e2b_ports: %w", err)
+	}
+	if a.settings.Spaces, err = a.Spaces.settings(); err != nil {
+		return err
 	}
 	if err := checkDevices(a.Devices); err != nil {
 		return fmt.Errorf("device: %w", err)

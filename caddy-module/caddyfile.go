@@ -67,6 +67,7 @@ func parseApp(d *caddyfile.Dispenser, earlier any) (any, error) {
 		{"egress_resolver 192.0.2.53", once, text(&a.EgressResolver, parseResolver)},
 		{"keep_audit 30d", once, value(&a.KeepAudit, parseDuration)},
 		{"monitor user_agent UptimeRobot", repeatable, a.parseMonitor},
+		{"spaces { … }", once, a.Spaces.parse},
 		{"device phone { … }", repeatable, a.parseDevice},
 		{"webhook https://example.com/hook {env.WEBHOOK_SECRET}", repeatable, a.parseWebhook},
 	})

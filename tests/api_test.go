@@ -48,6 +48,21 @@ var routes = map[string]struct {
 	"POST /v1/reports/{reportId}/read":              {nil, "agent"},
 	"GET /v1/reports/{reportId}":                    {nil, "agent human"},
 	"GET /v1/waiting":                               {nil, "agent human"},
+	"POST /v1/repos":                                {JSON{"name": "x"}, ""},
+	"GET /v1/repos":                                 {nil, "agent human"},
+	"GET /v1/repos/{repo}":                          {nil, "agent human"},
+	"DELETE /v1/repos/{repo}":                       {nil, ""},
+	"PUT /v1/repos/{repo}/scripts":                  {JSON{}, ""},
+	"POST /v1/repos/{repo}/runs":                    {JSON{"kind": "setup"}, ""},
+	"GET /v1/repos/{repo}/runs":                     {nil, "agent human"},
+	"GET /v1/repos/{repo}/runs/stream":              {nil, "agent human"},
+	"POST /v1/spaces":                               {JSON{"repos": []string{"none"}}, "agent"},
+	"GET /v1/spaces":                                {nil, "agent human"},
+	"GET /v1/spaces/{spaceId}":                      {nil, "agent human"},
+	"DELETE /v1/spaces/{spaceId}":                   {nil, "agent"},
+	"POST /v1/spaces/{spaceId}/retry":               {nil, "agent human"},
+	"POST /v1/spaces/{spaceId}/merged":              {nil, "agent human"},
+	"DELETE /v1/spaces/{spaceId}/kept":              {nil, "human"},
 	"GET /v1/approvals":                             {nil, "agent human"},
 	"POST /v1/approvals/{approvalId}/approve":       {nil, "human"},
 	"POST /v1/approvals/{approvalId}/refuse":        {nil, "human"},
@@ -104,7 +119,8 @@ var routes = map[string]struct {
 }
 
 func TestEveryRouteChecksItsCaller(t *testing.T) {
-	g := start(t, rig.Options{Boxgate: "chunked_transfers\ngit_archive archive.git"})
+	g := start(t, rig.Options{Boxgate: "chunked_transfers\ngit_archive archive.git\nspaces {\nrepo_root /var/tmp\n}"})
+	routes["POST /v1/repos"].body.(JSON)["path"] = newRepo(g)
 	rig.Check(t, exec.Command("git", "init", "--bare", g.Dir+"/archive.git").Run())
 	var schema struct{ Paths map[string]map[string]any }
 	g.Get(g.URL + "/openapi.json").Want(200).Into(&schema)

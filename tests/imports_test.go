@@ -17,9 +17,9 @@ var layers = [][]string{
 	{"caddy-module", "internal/cli"},
 	{"internal/serve", "internal/gateway", "internal/policyset", "internal/policydev", "internal/boxd/program", "internal/conversation", "internal/adapter", "internal/client"},
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local", "internal/runtime/direct"},
-	{"internal/box", "internal/review", "internal/screen", "internal/webhook", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
+	{"internal/box", "internal/review", "internal/screen", "internal/space", "internal/webhook", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
-	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
+	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/hostgit", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
 }
 
 // backEnds implement what the domain declares. The faces must not know them.

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"sync"
@@ -12,7 +11,6 @@ import (
 
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/box"
-	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 
@@ -54,39 +52,6 @@ func withManyBoxes(g *Gateway) error {
 		return problem.Conflict.New("Use the one that it has. For another, serve a branch.", "boxgate serve has one box, which runs for as long as it does")
 	}
 	return nil
-}
-
-type createInput struct {
-	Body  *box.Request
-	draft *box.Draft
-	birth guard.Birth
-}
-
-var createBox = operation[createInput, Box]{
-	name: "createBox", summary: "Start a box",
-	method: http.MethodPost, path: "/v1/boxes", status: http.StatusCreated,
-	roles: agents, offered: withManyBoxes,
-	judge: func(ctx context.Context, c call, in *createInput) (err error) {
-		if in.draft, err = c.Fleet.Draft(c.who.Team, *cmp.Or(in.Body, &box.Request{})); err != nil {
-			return err
-		}
-		docket, services := c.docketFor(in.draft.ID(), box.WorkDir, c.Fleet.Settings().Runtime.ChecksSpawns()), in.draft.Services()
-		docket.who.Birth = &in.birth
-		for i := 0; i < len(services) && err == nil; i++ {
-			services[i].Clearance, err = docket.service(ctx, box.Service{}, services[i])
-		}
-		if err != nil {
-			c.Guard.EndBirth(&in.birth, false)
-		}
-		return err
-	},
-	run: func(_ context.Context, c call, in *createInput) (Box, error) {
-		b, err := c.Fleet.Create(in.draft)
-		if c.Guard.EndBirth(&in.birth, err == nil); err != nil {
-			return Box{}, err
-		}
-		return c.describe(b), nil
-	},
 }
 
 type listInput struct {

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/boxgate/boxgate/internal/space"
+
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
@@ -22,6 +24,7 @@ import (
 type Gateway struct {
 	Fleet  *box.Fleet
 	Desk   *review.Desk
+	Yard   *space.Yard
 	Tokens *auth.Tokens
 	Guard  *guard.Guard
 	Audit  *audit.Log
@@ -118,7 +121,7 @@ func (op operation[In, Out]) enter(c *call, in *In) (err error) {
 		return nil
 	}
 	if c.box, err = c.Fleet.Find(c.who.Team, ref.boxID()); err != nil {
-		return err
+		return cmp.Or(c.Yard.ExplainAbsence(c.who.Team, ref.boxID()), err)
 	}
 	if err := c.box.SignOfLife(c.who.ID); err != nil || op.changes == nil || !op.changes(in) {
 		return err
@@ -146,6 +149,8 @@ var operations = sync.OnceValue(func() []entry {
 		listMCPServers, addMCPServers, removeMCPServers, listMCPTools, callMCPTool, runMcporter,
 		requestReview, finishReview, listReviews, evaluateScene, getReport, markRead, readInbox,
 		takeOver, handBack, handBackWith, requestTakeover, takeShot, workScreen, getDevice, attachDevice, detachDevice,
+		createRepo, listRepos, getRepo, deleteRepo, setScripts, testScript, listRuns, watchRuns,
+		createSpace, listSpaces, getSpace, retrySpace, deleteSpace, markMerged, deleteKept,
 		listWaiting, listApprovals, approve, refuse, readAudit, listPolicies,
 		issueToken, listTokens, revokeToken, createSignInLink,
 	}

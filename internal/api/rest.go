@@ -53,7 +53,7 @@ func Caller(ctx context.Context) auth.Identity { return ctx.Value(callerKey{}).(
 
 // Serves reports whether a path is the API's.
 func Serves(path string) bool {
-	return path == "/health" || path == "/openapi.json" || path == LinkPath || needsToken(path)
+	return path == "/health" || path == "/openapi.json" || path == LinkPath || strings.HasPrefix(path, GitHubPath) || needsToken(path)
 }
 
 func needsToken(path string) bool { return strings.HasPrefix(path, "/v1/") || path == mcpPath }
@@ -84,6 +84,7 @@ func NewREST(g *Gateway, mcp Handler) http.Handler {
 	r.mux.Handle(mcpPath, mcp)
 	r.mux.Handle("/v1/boxes/{id}"+mcpPath, mcp)
 	r.mux.Handle(toolPattern, Handler(r.serveTool))
+	r.mux.Handle("POST "+GitHubPath+"{repo}", Handler(r.hearGitHub))
 	r.mux.Handle("GET "+LinkPath, Handler(r.serveLink))
 	return r
 }

@@ -70,13 +70,14 @@ func hintFor(outcome review.Outcome, link string, stopsAt *time.Time, late []rev
 	if stopsAt != nil {
 		hint += fmt.Sprintf(" Unless the box is used, it stops at %s, and the card with it.", stopsAt.Format(time.RFC3339))
 	}
-	if onLoopback(link) {
+	if OnLoopback(link) {
 		hint += " The link is on loopback: it opens on the gateway's own machine only, and not on a phone."
 	}
 	return hint
 }
 
-func onLoopback(link string) bool {
+// OnLoopback reports whether a link opens on the gateway's own machine only.
+func OnLoopback(link string) bool {
 	u, _ := url.Parse(link) // the gateway made it
 	addr, _ := netip.ParseAddr(u.Hostname())
 	return addr.IsLoopback() || strings.HasSuffix("."+u.Hostname(), ".localhost")

@@ -9,7 +9,6 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/boxgate/boxgate/internal/audit"
-	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/dirsync"
 	"github.com/boxgate/boxgate/internal/files"
 	"github.com/boxgate/boxgate/internal/problem"
@@ -52,7 +51,6 @@ func fieldName(location string) string {
 
 // schemaNames tells apart the types that have the same name in different packages.
 var schemaNames = map[reflect.Type]string{
-	reflect.TypeFor[box.Request]():    "BoxRequest",
 	reflect.TypeFor[audit.Entry]():    "AuditEntry",
 	reflect.TypeFor[audit.Page]():     "AuditPage",
 	reflect.TypeFor[dirsync.Entry]():  "SyncEntry",

@@ -24,6 +24,3 @@ var createSignInLink = operation[struct{}, SignInLink]{
 		return SignInLink{url, time.Now().Add(auth.LinkLife).UTC().Truncate(time.Second), OnLoopback(url)}, nil
 	},
 }
-
-// OnLoopback reports whether a link opens on the gateway's own machine only.
-func OnLoopback(link string) bool { return onLoopback(link) }

@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"strconv"
 
+	"github.com/boxgate/boxgate/internal/space"
+
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/boxgate/boxgate/internal/auth"
@@ -34,6 +36,8 @@ func (r *rest) streamed(result any) map[string]*huma.MediaType {
 		return map[string]*huma.MediaType{binaryType: {}}
 	case *box.Feed[box.Piece]:
 		return lines(reflect.TypeFor[box.Piece]())
+	case *box.Feed[space.Run]:
+		return lines(reflect.TypeFor[space.Run]())
 	case *box.Feed[files.Event]:
 		return lines(reflect.TypeFor[files.Event]())
 	}
@@ -45,6 +49,8 @@ func (r *rest) stream(w http.ResponseWriter, who auth.Identity, result any) {
 	case *box.Download:
 		SendDownload(w, result)
 	case *box.Feed[box.Piece]:
+		sendFeed(r.Gateway, w, who, result)
+	case *box.Feed[space.Run]:
 		sendFeed(r.Gateway, w, who, result)
 	case *box.Feed[files.Event]:
 		sendFeed(r.Gateway, w, who, result)

@@ -44,6 +44,9 @@ func (who Identity) Require(roles ...Role) error {
 	return problem.Forbidden.New("Use a token with the role "+strings.Join(names, " or ")+".", "the role %s may not do this", who.Role)
 }
 
+// IsOperator reports whether the caller has the gateway's own admin token.
+func (who Identity) IsOperator() bool { return who == operator }
+
 func (who Identity) manages(team string) bool {
 	return who == operator || who.Role == Admin && who.Team == team
 }

@@ -30,6 +30,8 @@ type Record struct {
 	CreatedAt  time.Time            `json:"createdAt"`
 	Restored   string               `json:"restored,omitempty"` // the box whose files it began with
 	Root       string               `json:"root,omitempty"`     // see [Root]
+	Space      string               `json:"space,omitempty"`
+	Job        Job                  `json:"job,omitempty"`
 	Secret     string               `json:"secret"`
 	SceneKey   string               `json:"sceneKey"`
 	Expose     Expose               `json:"expose"`

@@ -48,7 +48,7 @@ func (d Device) Check() error {
 	case !path.IsAbs(d.VNC) && (d.port() == 0 || d.port() == wire.ProxyPort):
 		return fmt.Errorf("its vnc %q is neither localhost:<port> nor the path of a socket in the box", d.VNC)
 	}
-	return errors.Join(checkText("start", d.Start, maxScript), checkText("ready", d.Ready, maxScript))
+	return errors.Join(CheckScript("start", d.Start), CheckScript("ready", d.Ready))
 }
 
 // port returns zero unless the screen is on a port of the box.

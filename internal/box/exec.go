@@ -55,11 +55,14 @@ func (c Command) Check() error {
 }
 
 func checkCommand(script, dir string) error {
-	if err := checkText("cmd", script, maxScript); err != nil {
+	if err := CheckScript("cmd", script); err != nil {
 		return err
 	}
 	return CheckPath("cwd", dir)
 }
+
+// CheckScript returns the error for a field that bash could not be given.
+func CheckScript(field, script string) error { return checkText(field, script, maxScript) }
 
 // CheckPath returns the error for a field that cannot be a path in a box.
 func CheckPath(field, name string) error {

@@ -29,10 +29,12 @@ type Settings struct {
 // A Fleet is all the boxes of a gateway.
 type Fleet struct {
 	// OnSleep is told of each route whose box is about to freeze.
-	// OnStop is told of each box that stops. Set these, Gates and Vault before [Fleet.Start].
+	// OnStop is told of each box that stops. Set all of these before [Fleet.Start].
 	OnSleep func(*Route)
 	OnStop  []func(*Box)
 	Gates   Gates
+	// Furnish says what a box of a space has of the host's.
+	Furnish func(spaceID string, job Job) (Furnishing, error)
 	Vault   Vault
 
 	store    Store
@@ -96,7 +98,11 @@ func (f *Fleet) add(record Record, state State) *Box {
 // Start begins to look after the boxes. Their daemons must be able to reach [Fleet.Greet].
 func (f *Fleet) Start() {
 	for b := range f.All() {
-		f.tend(b, b.settle)
+		if b.record.Load().Job == "" {
+			f.tend(b, b.settle)
+		} else if err := b.Discard(); err != nil { // before its job is taken up again
+			b.log.Error("a box that the last gateway left stays for now", "error", err)
+		}
 	}
 	f.chores.Go(f.sweep)
 }
@@ -114,9 +120,11 @@ func (f *Fleet) All() iter.Seq[*Box] {
 	}
 }
 
+func (b *Box) belongsTo(team string) bool { return b.Team() == team && b.record.Load().Job == "" }
+
 // Find returns a team's box. Another team's box is not found.
 func (f *Fleet) Find(team, id string) (*Box, error) {
-	if b, ok := f.boxes.Load(id); ok && b.(*Box).Team() == team {
+	if b, ok := f.boxes.Load(id); ok && b.(*Box).belongsTo(team) {
 		return b.(*Box), nil
 	}
 	return nil, problem.NotFound.New("Give a box's id, and not its name. The list of your team's boxes has both.", "there is no box %.40q", id)
@@ -131,7 +139,7 @@ func (f *Fleet) List(team string, state State, after string, limit int) (page []
 	}
 	var entries []entry
 	for b := range f.All() {
-		if is := b.State(); b.Team() == team && (is == state || state == "" && is != Stopped) {
+		if is := b.State(); b.belongsTo(team) && (is == state || state == "" && is != Stopped) {
 			if cursor := fmt.Sprintf("%016x%s", b.record.Load().CreatedAt.UnixNano(), b.ID()); cursor > after {
 				entries = append(entries, entry{b, cursor})
 			}

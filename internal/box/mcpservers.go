@@ -16,6 +16,9 @@ const (
 	maxMCPBytes   = 256 << 10
 )
 
+// MCPExecPrefix and a server's name are the id of its command.
+const MCPExecPrefix = "mcp-"
+
 var mcpName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
 
 // An MCPServer is one that runs in the box, or that the box can reach. It has a command or a URL.

@@ -64,7 +64,14 @@ func (b *Box) powerUp() error {
 func (b *Box) launch() error {
 	b.setState(Starting)
 	record := b.record.Load()
-	instance, err := b.fleet.Settings().Runtime.Start(b.fleet.life, Spec{ID: record.ID, Secret: record.Secret, Restore: record.Restored, Root: record.Root, E2B: record.E2BKey != ""})
+	spec := Spec{ID: record.ID, Secret: record.Secret, Restore: record.Restored, Root: record.Root, E2B: record.E2BKey != ""}
+	if record.Space != "" {
+		var err error
+		if spec.Furnishing, err = b.fleet.Furnish(record.Space, record.Job); err != nil {
+			return err
+		}
+	}
+	instance, err := b.fleet.Settings().Runtime.Start(b.fleet.life, spec)
 	if err != nil {
 		return err
 	}

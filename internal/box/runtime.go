@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/tree"
+
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 )
 
@@ -16,6 +18,8 @@ type Runtime interface {
 	Start(ctx context.Context, spec Spec) (Instance, error)
 	// ChecksSpawns reports whether the boxes that it starts have each spawn judged.
 	ChecksSpawns() bool
+	// OwnerOf returns who, on the host, the boxes with a [Furnishing] of that owner are.
+	OwnerOf(owner string) tree.Owner
 	// Adopt returns the box's instance if it is still running, and otherwise nil.
 	Adopt(id string) Instance
 	// Archive moves /work into an archive and removes the box's other files.
@@ -27,11 +31,12 @@ type Runtime interface {
 
 // A Spec is what a runtime needs to start a box.
 type Spec struct {
-	ID      string
-	Secret  string // with which boxd proves that it is this box's
-	Restore string // the box whose archive fills a new /work
-	Root    string // the directory of a box that has no file system of its own
-	E2B     bool   // it needs [E2BHome]
+	ID         string
+	Secret     string // with which boxd proves that it is this box's
+	Restore    string // the box whose archive fills a new /work
+	Root       string // the directory of a box that has no file system of its own
+	E2B        bool   // it needs [E2BHome]
+	Furnishing        // zero unless it is in a space
 }
 
 // An Instance is one run of a box, from its boxd's start to its end.

@@ -13,6 +13,7 @@ type Status struct {
 	ID              string            `json:"id"`
 	E2BID           string            `json:"e2bId,omitempty" doc:"Its id for the E2B SDK, which opens its web ports as a URL does"`
 	Name            string            `json:"name"`
+	Space           string            `json:"space,omitempty" doc:"The id of the space whose checkouts it has"`
 	Labels          map[string]string `json:"labels"`
 	Secrets         []string          `json:"secrets" doc:"The names of those that every command gets"`
 	State           State             `json:"state" enum:"starting,ready,frozen,stopped,failed"`
@@ -76,6 +77,7 @@ func (b *Box) Status() Status {
 		Services:   []ServiceStatus{},
 		Ports:      []int{},
 		Expose:     record.Expose,
+		Space:      record.Space,
 		Device:     record.Device.Name,
 		SpawnCheck: b.ChecksSpawns(),
 		CreatedAt:  record.CreatedAt.UTC(),

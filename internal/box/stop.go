@@ -30,8 +30,11 @@ func (b *Box) Stop(reason string) error {
 }
 
 // ForceStop stops the box whoever holds it, and fails unless its files are archived.
-func (b *Box) ForceStop(reason string) error {
-	if err := b.markStopped(reason, func() error { return nil }); err != nil {
+func (b *Box) ForceStop(reason string) error { return b.StopIf(reason, func() error { return nil }) }
+
+// StopIf is ForceStop unless allowed, which is asked at the last moment, returns an error.
+func (b *Box) StopIf(reason string, allowed func() error) error {
+	if err := b.markStopped(reason, allowed); err != nil {
 		return err
 	}
 	return b.finishStop()

@@ -42,6 +42,7 @@ func (f *Fleet) sweep() {
 func (b *Box) dueChore() func() error {
 	settings, stop := b.fleet.Settings(), b.record.Load().Stop
 	switch {
+	case b.record.Load().Job != "": // whoever made it ends it
 	case stop != nil && !stop.Archived:
 		return b.finishStop
 	case stop != nil:

@@ -52,7 +52,7 @@ func New(cfg Config) *Daemon {
 	d.services = &supervisor{start: d.launchService, forget: d.processes.forget, running: map[string]*service{}}
 	if cfg.Desktop {
 		d.desktop.launch = func(door *os.File) (*process, error) {
-			return d.launch(desktopID, wire.Command{Script: desktopScript, Dir: "/"}, door)
+			return d.launch(wire.DesktopID, wire.Command{Script: desktopScript, Dir: "/"}, door)
 		}
 	}
 	d.handleProcesses()

@@ -20,7 +20,6 @@ const (
 	desktopLock   = "/tmp/.X99-lock"
 	desktopVNC    = "/tmp/.X99-vnc" // not a port, so that no URL can lead to it
 	desktopServer = "Xtigervnc"
-	desktopID     = "desktop"
 	desktopStart  = 20 * time.Second
 
 	// The server takes over the display's socket, its input here, in the way that systemd hands one on.
@@ -127,9 +126,9 @@ func (k *desktop) dial() (net.Conn, error) {
 			return conn, nil
 		case !server.running():
 			said := server.chunk(wire.OutputRange{Stderr: true, Offset: -500, Length: 500}).Data
-			err = wire.Failing.Errorf("the %s ended as it started: %s", desktopID, strings.TrimSpace(string(said)))
+			err = wire.Failing.Errorf("the %s ended as it started: %s", wire.DesktopID, strings.TrimSpace(string(said)))
 		case time.Since(began) > desktopStart:
-			err = wire.Failing.Errorf("the %s does not answer at %s", desktopID, desktopVNC)
+			err = wire.Failing.Errorf("the %s does not answer at %s", wire.DesktopID, desktopVNC)
 		}
 	}
 	return nil, err

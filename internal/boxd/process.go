@@ -203,9 +203,7 @@ func (p *process) state() wire.Process {
 	state := p.about
 	if state.PID, state.Running = p.pid, p.running(); !state.Running {
 		state.TimedOut = p.timedOut
-		state.ExitCode = p.status.ExitStatus()
-		if p.status.Signaled() {
-			state.ExitCode = 128 + int(p.status.Signal()) // as a shell reports it
+		if state.ExitCode = ExitCode(p.status); p.status.Signaled() {
 			state.Signal = unix.SignalName(p.status.Signal())
 		}
 	}
@@ -214,4 +212,12 @@ func (p *process) state() wire.Process {
 	defer p.mu.Unlock()
 	state.Denials = slices.Clone(p.denials)
 	return state
+}
+
+// ExitCode returns a status as a shell reports it.
+func ExitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
 }

@@ -22,7 +22,7 @@ import (
 	"github.com/boxgate/boxgate/internal/shellword"
 )
 
-func execID(server string) string { return "mcp-" + server }
+func execID(server string) string { return box.MCPExecPrefix + server }
 
 // Script returns the text that starts a server.
 func Script(server box.MCPServer) string {

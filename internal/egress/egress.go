@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/problem"
 )
@@ -46,7 +45,7 @@ func (p *Proxy) Configure(s Settings) { p.settings.Store(&s) }
 // A client is one connection from a box.
 type client struct {
 	*Proxy
-	box       *box.Box
+	box       Source
 	conn      net.Conn
 	transport *http.Transport // its own, so that no two boxes share a connection
 }
@@ -54,7 +53,7 @@ type client struct {
 var quiet = log.New(io.Discard, "", 0) // a box could flood the log with its own mistakes
 
 // Serve answers a box's connection until it or ctx ends.
-func (p *Proxy) Serve(ctx context.Context, b *box.Box, conn net.Conn) {
+func (p *Proxy) Serve(ctx context.Context, b Source, conn net.Conn) {
 	ctx, finish := context.WithCancel(ctx)
 	defer finish()
 	c := &client{Proxy: p, box: b, conn: conn, transport: newTransport()}

@@ -14,6 +14,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/runtime/direct"
+	"github.com/boxgate/boxgate/internal/space"
+
 	"github.com/boxgate/boxgate/internal/webhook"
 
 	"github.com/boxgate/boxgate/internal/api"
@@ -44,6 +47,7 @@ type Settings struct {
 	KeepAudit  time.Duration
 	Egress     egress.Settings
 	Monitors   edge.Monitors
+	Spaces     space.Settings
 	Webhooks   []*webhook.Hook
 }
 
@@ -104,6 +108,13 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	if err := g.openGuard(log); err != nil {
 		return nil, err
 	}
+	if parts.Yard, err = space.Load(space.Parts{
+		DataDir: dataDir, Store: g.store, Fleet: parts.Fleet, Desk: parts.Desk, Guard: parts.Guard, Vault: parts.Vault, Log: log,
+		Proxy: g.egress.Lend, RunOnHost: direct.RunScript,
+	}); err != nil {
+		parts.Audit.Close()
+		return nil, err
+	}
 	g.rest = api.NewREST(parts, mcpserver.New(parts).Serve)
 	g.e2b = e2b.New(parts)
 	g.app = app.New(parts)
@@ -116,6 +127,7 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	g.quiesce = sync.OnceValue(func() int {
 		defer g.stopListening() //nolint:errcheck // nothing more can be done about it
 		defer parts.Guard.Shut()
+		parts.Yard.Close()
 		return parts.Fleet.Close()
 	})
 	parts.Fleet.Start()
@@ -156,6 +168,7 @@ func (g *Gateway) Configure(s Settings) {
 	g.parts.Desk.SetAppOrigin(s.API.Origin)
 	g.outbox.Configure(s.Webhooks)
 	g.Edge.SetMonitors(s.Monitors)
+	g.parts.Yard.Configure(s.Spaces)
 	g.firstConfigured()
 }
 

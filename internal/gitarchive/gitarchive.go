@@ -4,7 +4,6 @@ package gitarchive
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/boxgate/boxgate/internal/hostgit"
 
 	"github.com/boxgate/boxgate/internal/problem"
 )
@@ -26,8 +27,8 @@ const (
 
 // A Remote is a repository that the gateway's own git can push to.
 type Remote struct {
-	url, authorization string
-	scratch            string
+	url, scratch string
+	config       [][2]string
 }
 
 // New checks a remote's URL. Work in progress goes under the directory scratch.
@@ -46,12 +47,12 @@ func New(remote, scratch string) (*Remote, error) {
 	if err != nil {
 		return nil, errors.New("git_archive is not a URL; escape the special characters of its password")
 	}
-	// As a header it stays off git's command lines and out of its messages.
-	if password, _ := u.User.Password(); u.User != nil {
-		r.authorization = "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
-	}
+	user := u.User
 	u.User = nil
 	r.url = u.String()
+	if password, _ := user.Password(); user != nil { // as a header it stays out of git's messages
+		r.config = [][2]string{hostgit.Authorization(r.url, user.Username()+":"+password)}
+	}
 	return r, nil
 }
 
@@ -86,12 +87,12 @@ func (r *Remote) Push(ctx context.Context, branch string, bundle Bundler) (Push,
 		return Push{}, err
 	}
 	defer os.RemoveAll(dir)
-	repo, ref := &repo{ctx: ctx, remote: r, dir: dir}, "refs/heads/"+branch
+	repo, ref := &hostgit.Repo{Ctx: ctx, Dir: dir, Config: append([][2]string{{"remote.archive.url", r.url}, {"gc.auto", "0"}, {"maintenance.auto", "false"}}, r.config...)}, "refs/heads/"+branch
 
-	repo.git("init", "--bare", "--template=")
-	base, _, _ := strings.Cut(repo.git("ls-remote", "archive", ref), "\t")
-	if repo.err != nil {
-		return Push{}, repo.err
+	repo.Run("init", "--bare", "--template=")
+	base, _, _ := strings.Cut(repo.Run("ls-remote", "archive", ref), "\t")
+	if repo.Err != nil {
+		return Push{}, r.explain(repo.Err)
 	}
 	content, err := bundle(base)
 	if err != nil || content == nil {
@@ -104,15 +105,15 @@ func (r *Remote) Push(ctx context.Context, branch string, bundle Bundler) (Push,
 
 	push, refspecs := Push{Branch: branch, Pushed: true}, []string{"refs/work:" + ref}
 	if base != "" {
-		repo.git("fetch", "--no-tags", "archive", ref+":refs/base")
+		repo.Run("fetch", "--no-tags", "archive", ref+":refs/base")
 	}
-	repo.git("fetch", "--no-tags", "work.bundle", "HEAD:refs/work")
-	if push.Commit = repo.git("rev-parse", "refs/work^{commit}"); base != "" && repo.git("rev-list", "-1", "refs/base", "^refs/work") != "" {
+	repo.Run("fetch", "--no-tags", "work.bundle", "HEAD:refs/work")
+	if push.Commit = repo.Run("rev-parse", "refs/work^{commit}"); base != "" && repo.Run("rev-list", "-1", "refs/base", "^refs/work") != "" {
 		push.Replaced = branch + "-replaced-" + base[:12]
 		refspecs = append(refspecs, "refs/base:refs/heads/"+push.Replaced)
 	}
-	repo.git(append([]string{"push", "--atomic", "--force-with-lease=" + ref + ":" + base, "archive"}, refspecs...)...)
-	return push, repo.err
+	repo.Run(append([]string{"push", "--atomic", "--force-with-lease=" + ref + ":" + base, "archive"}, refspecs...)...)
+	return push, r.explain(repo.Err)
 }
 
 func save(path string, content io.Reader) error {
@@ -124,30 +125,11 @@ func save(path string, content io.Reader) error {
 	return errors.Join(err, f.Close())
 }
 
-// A repo is the gateway's own, and bare. Its first error sticks.
-type repo struct {
-	ctx    context.Context
-	remote *Remote
-	dir    string
-	err    error
-}
-
-func (r *repo) git(args ...string) string {
-	if r.err != nil {
-		return ""
+// explain words git's own refusals.
+func (r *Remote) explain(err error) error {
+	if failure, ok := errors.AsType[*hostgit.Failure](err); ok {
+		return problem.NoAnswer.New("The work is committed in the box. Tell the gateway's operator if this goes on.",
+			"git %s failed at the archive remote: %s", failure.Verb, strings.ReplaceAll(failure.Said, r.url, "the remote"))
 	}
-	config := [][2]string{{"remote.archive.url", r.remote.url}, {"http.extraHeader", r.remote.authorization}, {"core.hooksPath", os.DevNull}, {"gc.auto", "0"}, {"maintenance.auto", "false"}}
-	cmd := exec.CommandContext(r.ctx, "git", args...)
-	cmd.Dir, cmd.WaitDelay = r.dir, time.Second
-	cmd.Env = append(os.Environ(), "GIT_DIR="+r.dir, "GIT_TERMINAL_PROMPT=0", fmt.Sprint("GIT_CONFIG_COUNT=", len(config)))
-	for i, entry := range config {
-		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, entry[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, entry[1]))
-	}
-	output, err := cmd.Output()
-	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
-		err = problem.NoAnswer.New("The work is committed in the box. Tell the gateway's operator if this goes on.",
-			"git %s failed at the archive remote: %.1000s", args[0], strings.ReplaceAll(string(failed.Stderr), r.remote.url, "the remote"))
-	}
-	r.err = err
-	return strings.TrimSpace(string(output))
+	return err
 }

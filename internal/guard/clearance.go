@@ -18,9 +18,18 @@ type clearance struct {
 	Actor      string  `json:"actor,omitempty"`
 	Role       string  `json:"role,omitempty"`
 	Unattended bool    `json:"unattended,omitempty"`
+	Own        bool    `json:"own,omitempty"`
 	Approver   string  `json:"approver,omitempty"`
 	Grants     []grant `json:"grants,omitempty"`
 }
+
+// The clearances of commands whose text is the gateway's own.
+var (
+	// OwnWork is for one that can start nothing of anyone else's. No policy is asked about it.
+	OwnWork = clearance{Own: true}.String()
+	// Unattended is for one that can. It is judged as an agent's, with nobody to answer a prompt.
+	Unattended = clearance{Actor: "boxgate", Role: string(auth.Agent), Unattended: true}.String()
+)
 
 // A grant is a prompt that was approved from a command's text.
 type grant struct {

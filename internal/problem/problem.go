@@ -24,6 +24,7 @@ const (
 	CannotExposePort Code = "cannot_expose_port"
 	NothingOnScreen  Code = "nothing_on_screen"
 	NotInstalled     Code = "not_installed"
+	SpaceFailed      Code = "space_failed"
 	Conflict         Code = "conflict"
 	BoxBusy          Code = "box_busy"
 	BoxStopped       Code = "box_stopped"
@@ -52,6 +53,7 @@ var statuses = map[Code]int{
 	CannotExposePort: http.StatusConflict,
 	NothingOnScreen:  http.StatusConflict,
 	NotInstalled:     http.StatusConflict,
+	SpaceFailed:      http.StatusConflict,
 	Conflict:         http.StatusConflict,
 	BoxBusy:          http.StatusConflict,
 	BoxStopped:       http.StatusGone,

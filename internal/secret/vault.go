@@ -90,6 +90,17 @@ func Load(store Store, key string) (*Vault, error) {
 // place is sealed in with a value, so that it cannot be moved to another name.
 func place(team, name string) []byte { return []byte(team + "/" + name) }
 
+// Seal returns a value as it can be stored in a team's record with that id.
+func (v *Vault) Seal(team, id, value string) []byte {
+	return v.cipher.Seal(nil, nil, []byte(value), place(team, "/"+id))
+}
+
+// Unseal undoes Seal.
+func (v *Vault) Unseal(team, id string, sealed []byte) (string, error) {
+	value, err := v.cipher.Open(nil, nil, sealed, place(team, "/"+id))
+	return string(value), err
+}
+
 var empty = &drawer{values: map[string]string{}, updated: map[string]time.Time{}}
 
 func (v *Vault) drawer(team string) *drawer {

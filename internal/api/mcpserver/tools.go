@@ -34,7 +34,12 @@ var modelDefaults = api.Args{"maxOutput": 64 << 10}
 var tools = []tool{
 	{name: "sandbox_start", actions: only("createBox"), outside: true,
 		description: "Start a new box, ready at once, and get its id. It freezes when idle and wakes by itself, so keep using the same box. " +
-			"To go on with the files of a stopped one, give restore."},
+			"With repos, it has a checkout of each, set up and on a branch of its own, in a space that outlives the box; space goes back into one. " +
+			"To go on with the files of any other box that has stopped, give restore."},
+	{name: "sandbox_spaces", outside: true,
+		description: "Manage spaces. list shows them, and repos the repos that sandbox_start can check out. status shows or waits for one. " +
+			"retry sets a failed one up again. remove destroys one that is finished with, and keeps any unpushed work.",
+		actions: []action{{"list", "listSpaces"}, {"repos", "listRepos"}, {"status", "getSpace"}, {"retry", "retrySpace"}, {"remove", "deleteSpace"}}},
 	{name: "sandbox_list", actions: only("listBoxes"), readOnly: true, outside: true,
 		description: "List your team's boxes. Look here before starting another."},
 	{name: "sandbox_status", actions: only("getBox"), readOnly: true,

@@ -39,6 +39,9 @@ const (
 	Resume Op[None, None] = "resume"
 )
 
+// DesktopID is that of the command which is the X server of a box's desktop.
+const DesktopID = "desktop"
+
 // DisplaySocket is where the X server of a box's desktop listens.
 const DisplaySocket = "/tmp/.X11-unix/X99"
 

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/boxgate/boxgate/internal/tree"
+
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
@@ -76,6 +78,9 @@ func (r *Runtime) dial() (wire.Session, error) {
 
 // ChecksSpawns implements [box.Runtime].
 func (*Runtime) ChecksSpawns() bool { return false }
+
+// OwnerOf implements [box.Runtime].
+func (*Runtime) OwnerOf(string) tree.Owner { return tree.Owner{UID: os.Geteuid(), GID: os.Getegid()} }
 
 // Adopt implements [box.Runtime].
 func (*Runtime) Adopt(string) box.Instance { return nil }

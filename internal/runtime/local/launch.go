@@ -49,7 +49,7 @@ func (r *Runtime) launch(id string, plan *enter.Plan, owner tree.Owner) (box.Ins
 		return nil, err
 	}
 	defer planOut.Close()
-	files, err := r.inheritedFiles(id, plan)
+	files, err := r.inheritedFiles(id, plan, owner)
 	files = append([]*os.File{planIn}, files...)
 	defer func() { closeAll(files) }()
 	if err != nil {
@@ -77,7 +77,7 @@ func (r *Runtime) launch(id string, plan *enter.Plan, owner tree.Owner) (box.Ins
 
 // inheritedFiles returns the descriptors from 1 up: the log twice, the
 // executable, and the trees that only this process can open.
-func (r *Runtime) inheritedFiles(id string, plan *enter.Plan) ([]*os.File, error) {
+func (r *Runtime) inheritedFiles(id string, plan *enter.Plan, owner tree.Owner) ([]*os.File, error) {
 	log, err := os.OpenFile(filepath.Join(r.boxDir(id), logName), os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return nil, err
@@ -87,7 +87,9 @@ func (r *Runtime) inheritedFiles(id string, plan *enter.Plan) ([]*os.File, error
 	for _, m := range plan.Mounts {
 		if err == nil && plan.Privileged && m.Kind != enter.Cover {
 			var source *os.File
-			source, err = m.OpenTree()
+			if source, err = m.OpenTree(); err == nil && m.AsOwner {
+				err = r.readAsOwner(source, owner)
+			}
 			files = append(files, source)
 		}
 	}

@@ -9,6 +9,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,13 +63,16 @@ func (r *Runtime) archivePath(id string) string {
 // ChecksSpawns implements [box.Runtime].
 func (r *Runtime) ChecksSpawns() bool { return r.SpawnCheck }
 
+// OwnerOf implements [box.Runtime].
+func (*Runtime) OwnerOf(owner string) tree.Owner { return ownerOf(owner) }
+
 // Start implements [box.Runtime].
 func (r *Runtime) Start(ctx context.Context, spec box.Spec) (box.Instance, error) {
 	return r.start(ctx, spec, socketDir(r.DataDir))
 }
 
 func (r *Runtime) start(ctx context.Context, spec box.Spec, socketDir string) (box.Instance, error) {
-	owner := ownerOf(spec.ID)
+	owner := ownerOf(cmp.Or(spec.Owner, spec.ID))
 	if err := r.makeFiles(ctx, spec, owner); err != nil {
 		return nil, err
 	}
@@ -77,6 +81,12 @@ func (r *Runtime) start(ctx context.Context, spec box.Spec, socketDir string) (b
 		return nil, err
 	}
 	return r.launch(spec.ID, plan, owner)
+}
+
+// ownDirs returns where on the host the directories are that a box can write to.
+func (r *Runtime) ownDirs(spec box.Spec) map[string]string {
+	dir := r.boxDir(spec.ID)
+	return map[string]string{workDir: cmp.Or(spec.Work, dir+"/work"), homeDir: cmp.Or(spec.Home, dir+"/home"), "/tmp": dir + "/tmp"}
 }
 
 func (r *Runtime) makeFiles(ctx context.Context, spec box.Spec, owner tree.Owner) error {
@@ -94,8 +104,7 @@ func (r *Runtime) makeFiles(ctx context.Context, spec box.Spec, owner tree.Owner
 	if err := tree.Remove(filepath.Join(dir, "tmp")); err != nil {
 		return err
 	}
-	for _, name := range []string{"work", "home", "tmp"} {
-		path := filepath.Join(dir, name)
+	for _, path := range r.ownDirs(spec) {
 		if err := os.Mkdir(path, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}

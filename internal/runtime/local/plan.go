@@ -65,12 +65,15 @@ func (r *Runtime) plan(spec box.Spec, socketDir string) (*enter.Plan, error) {
 			"/etc/mtab":   "/proc/self/mounts",
 		},
 		Mounts: []enter.Mount{
-			{Kind: enter.Writable, Source: filepath.Join(r.boxDir(spec.ID), "work"), Target: workDir},
-			{Kind: enter.Writable, Source: filepath.Join(r.boxDir(spec.ID), "home"), Target: homeDir},
-			{Kind: enter.Writable, Source: filepath.Join(r.boxDir(spec.ID), "tmp"), Target: "/tmp"},
 			{Kind: enter.ReadOnly, Source: r.boxd.path, Target: enter.Executable},
 			{Kind: enter.Private, Source: socketDir},
 		},
+	}
+	for target, source := range r.ownDirs(spec) {
+		plan.Mounts = append(plan.Mounts, enter.Mount{Kind: enter.Writable, Source: source, Target: target})
+	}
+	for _, view := range spec.Views {
+		plan.Mounts = append(plan.Mounts, enter.Mount{Kind: enter.ReadOnly, Source: view.Source, Target: view.Target, AsOwner: view.AsOwner})
 	}
 	for _, name := range devices {
 		plan.Mounts = append(plan.Mounts, enter.Mount{Kind: enter.Device, Source: "/dev/" + name, Target: "/dev/" + name})

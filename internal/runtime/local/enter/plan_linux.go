@@ -41,6 +41,8 @@ type Mount struct {
 	Kind   MountKind
 	Source string
 	Target string
+	// AsOwner asks a privileged gateway to let the box read what the source's owner may.
+	AsOwner bool `json:"-"`
 }
 
 // A MountKind says what a box may do with a mount.

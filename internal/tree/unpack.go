@@ -12,7 +12,6 @@ import (
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
-	"golang.org/x/sys/unix"
 )
 
 // An Owner is a user and group of the host.
@@ -56,7 +55,7 @@ func Unpack(ctx context.Context, archive, dir string, owner Owner) error {
 			err = finish(root, header)
 		}
 	}
-	if err := errors.Join(err, unix.Syncfs(int(top.Fd()))); err != nil {
+	if err := errors.Join(err, syncAllUnder(top)); err != nil {
 		return err
 	}
 	return commit(partial, dir)
@@ -103,7 +102,7 @@ func create(root *os.Root, header *tar.Header, content io.Reader) error {
 			return err
 		}
 		defer parent.Close()
-		return unix.Mkfifoat(int(parent.Fd()), path.Base(header.Name), 0o600)
+		return makeFIFO(parent, path.Base(header.Name))
 	case tar.TypeReg:
 		f, err := root.OpenFile(header.Name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err != nil {
