@@ -149,7 +149,7 @@ func TestWhoMayRegisterWhat(t *testing.T) {
 		_, b := c.NewSpace(JSON{"repos": []string{"app"}})
 		rig.Equal(t, "origin", b.Sh("git -C app remote get-url origin"), strings.Replace(remote, "bot:hunter2@", "", 1)+"\n")
 	}
-	rig.Equal(t, "files with the password", hostShell(t, g.Dir, "grep -rlF --exclude='*.mem' --exclude='*.vlog' hunter2 data log; head -qc 1M data/store/*.mem | grep -ac hunter2 || true"), "0\n")
+	rig.Equal(t, "files with the password", hostShell(t, g.Dir, "grep -rlF --exclude='*.mem' --exclude='*.vlog' hunter2 data log || true; head -qc 1M data/store/*.mem | grep -ac hunter2 || true"), "0\n")
 	rig.Eventually(t, "the refused repos have left no mirror", func() bool {
 		mirrors, _ := filepath.Glob(g.DataDir() + "/*/mirrors/*")
 		return len(mirrors) == 3

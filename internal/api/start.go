@@ -85,11 +85,13 @@ func (c call) followSpace(ctx context.Context, req *BoxRequest) error {
 	if err != nil {
 		return err
 	}
+	settings := req.Request
+	settings.Restore = ""
 	switch last, err := c.Fleet.Find(c.who.Team, s.BoxID); {
 	case err != nil:
 	case last.State() == box.Stopped:
 		req.Restore = cmp.Or(req.Restore, last.ID())
-	case !reflect.ValueOf(req.Request).IsZero():
+	case !reflect.ValueOf(settings).IsZero():
 		return problem.Conflict.New("Give space alone to use that one, or stop it first.", "space %s has the box %s already, which cannot be given other settings", s.ID, last.ID())
 	}
 	return nil

@@ -37,6 +37,7 @@ type recorder struct {
 	stream  mask.Stream
 	tail    lastBytes
 	savedAt time.Time
+	saveDue bool
 }
 
 func (r *recorder) Write(piece []byte) (int, error) {
@@ -46,13 +47,29 @@ func (r *recorder) Write(piece []byte) (int, error) {
 		return len(piece), nil
 	}
 	r.take(piece, mask.None)
-	if time.Since(r.savedAt) < saveEvery {
-		r.history.show(r.run)
-		return len(piece), nil
+	switch wait := saveEvery - time.Since(r.savedAt); {
+	case r.saveDue || len(piece) == 0:
+	case wait <= 0:
+		r.save()
+	default:
+		r.saveDue = true
+		time.AfterFunc(wait, r.saveLate)
 	}
-	r.savedAt = time.Now()
-	_ = r.history.keep(r.run) // the last write reports a store that fails
+	r.history.show(r.run)
 	return len(piece), nil
+}
+
+func (r *recorder) save() {
+	r.savedAt, r.saveDue = time.Now(), false
+	_ = r.history.keep(r.run) // the last write reports a store that fails
+}
+
+func (r *recorder) saveLate() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.run.Status == Running {
+		r.save()
+	}
 }
 
 func (r *recorder) take(piece []byte, leeway int) {
