@@ -1,6 +1,6 @@
 package cli
 
-var showBox = details("id", "name", "state", "reason", "labels", "holds.by", "sceneUrl", "services.url", "ports", "secrets",
+var showBox = details("id", "name", "state", "reason", "space", "labels", "holds.by", "sceneUrl", "services.url", "ports", "secrets",
 	"review.url", "approvals.id", "lastUsedAt", "freeze.at", "freeze.blockedBy", "stopsAt")
 
 var (
@@ -20,6 +20,8 @@ var boxCommands = command{use: "boxes", short: "Start, list and stop boxes, or t
 			{"labels", "label", pairs{}, "a label, as `NAME=value`; can be repeated"},
 			{"idleFreezeSec", "idle-freeze", 0, "freeze it after this many idle `seconds`"},
 			{"restore", "restore", "", "start with the files of this stopped `box`"},
+			{"repos", "repo", []string{}, "start in a new space, with a checkout of this `repo`; can be repeated"},
+			{"space", "space", "", "go back into the space with this `id`"},
 		},
 		route: "POST /v1/boxes", show: value("id"),
 	},

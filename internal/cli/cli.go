@@ -63,7 +63,8 @@ func newRoot(o *options) *cobra.Command {
 	root.AddCommand(newPolicyCommand(o))
 	for _, c := range slices.Concat(
 		[]command{healthCommand, serveCommand, bashCommand, boxCommands, jobCommands, ptyCommands, fileCommands, previewCommands,
-			secretCommands, tokenCommands, signInCommand, approvalCommands, auditCommand, adapterCommand, localCommands, agentCommand, reviewCommands, reportCommand},
+			secretCommands, tokenCommands, signInCommand, approvalCommands, auditCommand, adapterCommand, localCommands, agentCommand, reviewCommands, reportCommand,
+			repoCommands, spaceCommands},
 		screenCommands, toolCommands, mcpServerCommands,
 	) {
 		root.AddCommand(c.build(o))

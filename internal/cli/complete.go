@@ -22,11 +22,14 @@ var listings = map[string]struct{ path, list, value, description string }{
 	"requestId":  {client.InBox + "/reviews", "reviews", "id", "what"},
 	"reportId":   {client.InBox + "/reviews", "reviews", "reportId", "what"},
 	"tokenId":    {"/v1/tokens", "tokens", "id", "name"},
+	"repo":       {"/v1/repos", "repos", "name", "url"},
+	"repos":      {"/v1/repos", "repos", "name", "url"},
+	"spaceId":    {"/v1/spaces", "spaces", "id", "name"},
 	"server":     {client.InBox + "/mcp-servers", "mcpServers", "name", "command"},
 }
 
 // localParams name this machine's files, which the shell completes.
-var localParams = []string{"local", "file"}
+var localParams = []string{"local", "file", "source"}
 
 func (all params) completer(o *options) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {

@@ -41,15 +41,18 @@ func asInJSON(r rune) (spelt string) {
 func printable(text string) string      { return escape(text, "", asInGo) }
 func printableLines(text string) string { return escape(text, "\n\t", asInGo) }
 
-// printContent leaves the text as it is for a pipe, where a diff must still apply.
-func printContent(text string) {
-	if text == "" {
-		return
-	}
+// forStdout leaves the text as it is for a pipe, where a diff must still apply.
+func forStdout(text string) string {
 	if isTerminal(os.Stdout) {
-		text = printableLines(strings.ReplaceAll(text, "\r\n", "\n"))
+		return printableLines(strings.ReplaceAll(text, "\r\n", "\n"))
 	}
-	fmt.Println(strings.TrimSuffix(text, "\n"))
+	return text
+}
+
+func printContent(text string) {
+	if text != "" {
+		fmt.Println(strings.TrimSuffix(forStdout(text), "\n"))
+	}
 }
 
 func printJSON(value any) {

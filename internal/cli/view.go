@@ -23,6 +23,11 @@ func (r reply) text(field string) string {
 	return text
 }
 
+func (r reply) object(field string) reply {
+	object, _ := r[field].(map[string]any)
+	return object
+}
+
 // rows returns a list of objects, or an object of objects with each one's key as its name.
 func (r reply) rows(field string) (rows []reply) {
 	items, _ := r[field].([]any)

@@ -20,7 +20,8 @@ func TestTranscripts(t *testing.T) {
 	rig.Need(t, "jq")
 	archive := t.TempDir()
 	rig.Check(t, exec.Command(rig.Need(t, "git"), "init", "--quiet", "--bare", archive).Run())
-	g := rig.Start(t, options("transfer_cap 64KiB", "spawn deny shred", "spawn prompt mkfifo", "git_archive "+archive))
+	source := rig.NewGitRepo(t)
+	g := rig.Start(t, options("transfer_cap 64KiB", "spawn deny shred", "spawn prompt mkfifo", "git_archive "+archive, "spaces {\nrepo_root "+source+"\n}"))
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata", RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
@@ -31,6 +32,7 @@ func TestTranscripts(t *testing.T) {
 			env.Setenv("BOXGATE_BOX", admin.NewBox(nil).ID)
 			env.Setenv("NOWHERE", "http://"+rig.FreeAddr(t))
 			env.Setenv("ARCHIVE", archive)
+			env.Setenv("SOURCE", source)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

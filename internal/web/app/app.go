@@ -36,6 +36,18 @@ func New(g *api.Gateway) http.Handler {
 		"POST /app/boxes/{id}/handback":    (*visit).handBack,
 		"POST /app/approvals/{id}/approve": func(v *visit) error { return v.answer("approve") },
 		"POST /app/approvals/{id}/refuse":  func(v *visit) error { return v.answer("refuse") },
+		"GET /app/repos":                   (*visit).showRepos,
+		"POST /app/repos":                  (*visit).addRepo,
+		"GET /app/repos/{repo}":            (*visit).showRepo,
+		"GET /app/repos/{repo}/runs/{id}":  (*visit).showOutput,
+		"POST /app/repos/{repo}/script":    (*visit).saveScript,
+		"POST /app/repos/{repo}/test":      (*visit).testScript,
+		"POST /app/repos/{repo}/secrets":   (*visit).chooseSecrets,
+		"POST /app/repos/{repo}/remove":    (*visit).removeRepo,
+		"POST /app/spaces/{id}/retry":      onSpace("retrySpace"),
+		"POST /app/spaces/{id}/remove":     onSpace("deleteSpace"),
+		"POST /app/spaces/{id}/restore":    (*visit).restoreSpace,
+		"POST /app/spaces/{id}/purge":      onSpace("deleteKept"),
 		"POST /app/signout":                (*visit).signOut,
 		"/app/":                            func(*visit) error { return problem.NotFound.New("", "there is no such page") },
 	} {
@@ -98,7 +110,7 @@ func (v *visit) refuse(refusal *problem.Error) {
 		v.show(refusal.GetStatus(), "problem.html", page{Title: "That did not work", Content: struct {
 			*problem.Error
 			Draft string
-		}{refusal, cmp.Or(v.r.PostForm.Get("message"), v.r.PostForm.Get("note"))}})
+		}{refusal, cmp.Or(v.r.PostForm.Get("message"), v.r.PostForm.Get("note"), v.r.PostForm.Get("script"))}})
 	}
 }
 

@@ -28,6 +28,7 @@ type section struct {
 
 var sections = []section{
 	{Name: "Home", Path: web.AppPath},
+	{Name: "Repos", Path: reposPath},
 	{Name: "Audit log", Path: web.AppPath + "audit", role: auth.Human},
 }
 

@@ -24,6 +24,8 @@ var words = template.FuncMap{
 	"stamp":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 	"size":     func(bytes int64) string { return humanize.Bytes(uint64(bytes)) },
 	"clock":    func(seconds float64) string { return fmt.Sprintf("%d:%02d", int(seconds)/60, int(seconds)%60) },
+	"tail":     tailOf,
+	"took":     took,
 	"links":    linksOf,
 	"kind":     func(mediaType string) string { kind, _, _ := strings.Cut(mediaType, "/"); return kind },
 }

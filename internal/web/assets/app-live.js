@@ -24,12 +24,12 @@ export function tell(news) {
 /**
  * Makes a request of the app. It throws an error in words for the person, whose cause is the refusal's code.
  * @param {string} url
- * @param {{method?: string, body?: URLSearchParams, headers?: Record<string, string>}} [options]
+ * @param {{method?: string, body?: URLSearchParams, headers?: Record<string, string>, signal?: null}} [options] a null signal waits without limit
  */
 export async function ask(url, options) {
   const unreachable = { error: "the gateway cannot be reached", hint: "" };
   const headers = { "Boxgate-Script": "1", ...options?.headers };
-  const reply = await fetch(url, { ...options, headers, signal: AbortSignal.timeout(patience) }).catch(() => undefined);
+  const reply = await fetch(url, { signal: AbortSignal.timeout(patience), ...options, headers }).catch(() => undefined);
   if (reply?.ok) return reply;
   const { error, hint, code } = await reply?.json().catch(() => undefined) ?? unreachable;
   throw new Error(`${error[0].toUpperCase()}${error.slice(1)}. ${hint}`.trim(), { cause: code });
@@ -54,7 +54,7 @@ export async function refresh() {
 
 /** @param {Document} fresh */
 function show(fresh) {
-  const count = () => Number(part("#waiting").dataset.count);
+  const count = () => Number(document.querySelector("#waiting")?.getAttribute("data-count"));
   const places = () => new Map([...document.querySelectorAll("[data-deliberate]")].map((button) => {
     const { x, y } = button.getBoundingClientRect();
     return [button, `${x} ${y}`];
