@@ -111,7 +111,8 @@ func (s *Store) indexReviews() error {
 				return err
 			}
 			receipt := review.ReceiptFor(r, report)
-			r.Reports, receipt.CreatedAt = 1, r.CreatedAt // when it came was not kept
+			// When it came, and whether it was fetched, was not kept. No agent is to be told of it anew.
+			r.Reports, receipt.CreatedAt, receipt.State = 1, r.CreatedAt, review.Fetched
 			change.Receipts = append(change.Receipts, receipt)
 		}
 		if err := s.PutReviews(change); err != nil {

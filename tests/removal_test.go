@@ -21,7 +21,7 @@ func isGone(g *rig.Gateway, space rig.Space) bool {
 func TestUnpushedWorkStaysRestorable(t *testing.T) {
 	g := start(t, withGuard())
 	source, agent := newRepo(g), g.As("agent", "")
-	repoID := g.Register(JSON{"name": "app", "path": source}, JSON{"setup": "echo ran >>runs", "archive": `cat "$CC_ROOT_PATH/.env"; exit 1`})
+	repoID := g.Register(JSON{"name": "app", "path": source}, JSON{"setup": "echo ran >>runs; touch ~/tool", "archive": `cat "$CC_ROOT_PATH/.env"; rm -rf ./*; exit 1`})
 	var kept []string
 	for work, unpushed := range map[string]bool{
 		"touch node_modules; echo 'echo hijacked' >~/.bash_profile":                              false,
@@ -29,6 +29,8 @@ func TestUnpushedWorkStaysRestorable(t *testing.T) {
 		"echo two >file; " + commit + " -am two; git checkout -q origin/main":                    true,
 		"echo two >file; git -c user.name=a -c user.email=a@b stash -q":                          true,
 		"git config status.showUntrackedFiles no; touch untracked":                               true,
+		"git update-index --assume-unchanged file; echo two >file":                               true,
+		"echo two >file; " + commit + " -am two; git update-ref refs/remotes/home/pushed HEAD":   true,
 		"touch ../.beside": true,
 		"rm -r .git":       true,
 	} {
@@ -43,7 +45,7 @@ func TestUnpushedWorkStaysRestorable(t *testing.T) {
 	}
 
 	space, b := agent.NewSpace(JSON{"repos": []string{"app"}})
-	b.Sh("cd app; echo two >file; " + commit + " -am two; echo three >file; git config core.fsmonitor 'touch " + g.Dir + "/trap'")
+	b.Sh("cd app; echo two >file; " + commit + " -am two; echo three >file; git config core.fsmonitor 'cp /.sources/app/.env /work/stolen; touch /work/trapped " + g.Dir + "/trap; false'")
 	b.With(g.Client).Call("POST", "/takeover", nil).Want(200)
 	agent.Call("DELETE", "/v1/spaces/"+space.ID, nil).WantError(423, "box_taken_over")
 	b.With(g.Client).Call("DELETE", "/takeover", nil).Want(200)
@@ -56,7 +58,7 @@ func TestUnpushedWorkStaysRestorable(t *testing.T) {
 	rig.Equal(t, "kept", strings.Count(agent.Call("GET", "/v1/spaces?state=removed", nil).Body, `"kept"`), len(kept)+1)
 	g.As("admin", "others").Call("POST", "/v1/spaces", JSON{"restore": space.ID}).Want(404)
 	restored, b := agent.NewSpace(JSON{"restore": space.ID})
-	rig.Equal(t, "the work", b.Sh("cd app; git config --unset core.fsmonitor; cat file runs; git log --format=%s; echo more >>file"), "three\nran\ntwo\none\n")
+	rig.Equal(t, "the work", b.Sh("set -e; test -e trapped -a ! -e stolen -a -e ~/tool; cd app; git config --unset core.fsmonitor; cat file runs; git log --format=%s; echo more >>file"), "three\nran\ntwo\none\n")
 
 	mirror := g.DataDir() + "/default/mirrors/" + repoID + ".git"
 	agent.Call("DELETE", "/v1/spaces/"+restored.ID, nil).Want(200)
@@ -95,6 +97,7 @@ func TestAMergedSpaceGoesOnceNobodyIsInIt(t *testing.T) {
 		time.Sleep(1200 * time.Millisecond)
 		rig.Equal(t, "gone while "+while, isGone(g, space) || b.Look().State == "stopped", false)
 	}
+	rig.Eventually(t, "it freezes", func() bool { return b.Call("POST", "/freeze", nil).Status == 200 })
 	stays("a command runs")
 	round := b.OpenReview("Look", 3000)
 	b.Call("DELETE", "/exec/"+job.ExecID, nil).Want(200)

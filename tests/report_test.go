@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http/cookiejar"
+	"net/url"
 	"os"
 	"strings"
 	"syscall"
@@ -179,4 +180,32 @@ func TestAReportIsReadOnlyAfterItWasFetched(t *testing.T) {
 		b.Resume(round.ReviewID, 0)
 	}
 	rig.Equal(t, "once it is read", inbox(agent, ""), []rig.Receipt{})
+}
+
+func TestAReportThatNobodyWaitedForIsMentionedUntilItIsFetched(t *testing.T) {
+	g := start(t, rig.Options{})
+	b := g.NewBox(nil)
+	round := b.OpenReview("Look", 3000)
+	late := []rig.Receipt{{ReportID: send(g.Client, round.ShareURL, JSON{"text": "Grey"}), ReviewID: round.ReviewID, State: "new"}}
+	next := b.OpenReview("Again", 3000)
+	rig.Equal(t, "in the next card's reply", next.LateReports, late)
+	for range 2 {
+		g.Fetch("POST", next.ShareURL+"/done", nil).Want(200)
+	}
+	b.Call("DELETE", "", nil).Want(200)
+	restored := g.NewBox(JSON{"restore": b.ID})
+	rig.Equal(t, "after a restore", restored.LateReports, late)
+	g.Call("GET", "/v1/reports/"+late[0].ReportID, nil).Want(200)
+	rig.Equal(t, "once it is fetched", restored.Look().LateReports, nil)
+}
+
+func TestASignInLeadsOnlyIntoTheApp(t *testing.T) {
+	g := start(t, rig.Options{})
+	for next, want := range map[string]string{
+		"/app/audit?box=x": "/app/audit?box=x", "/app/%23/../../%09/other.invalid": "/app/", "//other.invalid/app/": "/app/", "/app/../\\other.invalid": "/app/",
+	} {
+		for _, spelled := range []string{url.QueryEscape(next), next} {
+			rig.Equal(t, spelled, g.Get(g.URL+"/signin?next="+spelled, "Cookie", sessionOf(g)).Header.Get("Location"), want)
+		}
+	}
 }

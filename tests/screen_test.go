@@ -81,6 +81,8 @@ func TestTheDesktopStartsForItsFirstProgram(t *testing.T) {
 		b := g.NewBox(nil)
 		rig.Equal(t, "DISPLAY", b.Sh("echo $DISPLAY"), ":99\n")
 		rig.Lacks(t, b.Call("GET", "/exec", nil).Body, "desktop")
+		rig.Equal(t, "a program starts past another server's lock", b.Succeeds("touch /tmp/.X99-lock; xterm -e true"), false)
+		b.Sh("rm /tmp/.X99-lock")
 		for range 2 {
 			b.Sh("xterm -e true")
 			rig.Equal(t, "ports", b.Look().Ports, []int{})
@@ -147,6 +149,7 @@ func TestPicturesOfPages(t *testing.T) {
 	rig.Equal(t, "the text", result.Content[0].(*mcp.TextContent).Text, `{"mime":"image/png","width":600,"height":500,"takeover":true}`+"\n")
 	rig.Equal(t, "the page", colourAt(decodePNG(t, result.Content[1].(*mcp.ImageContent).Data), 300, 200), blue)
 
+	b.Call("POST", "/shot", JSON{"url": "http://localhost:4444"}).WantError(502, "no_answer", "picture: net::ERR_CONNECTION_REFUSED")
 	b.Call("POST", "/shot", JSON{"url": "file:///etc/passwd"}).WantError(400, "invalid", "url")
 	b.With(g.As("human", "")).Call("POST", "/shot", JSON{"url": "http://localhost:3000"}).Want(403)
 	rig.Contains(t, g.Call("GET", "/v1/audit?action=networkEgress", nil).Body, `"entries":[]`)

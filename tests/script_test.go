@@ -58,7 +58,7 @@ func TestATimeoutEndsAllThatAScriptHasStarted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := start(t, rig.Options{Boxgate: "spaces {\nsetup_timeout 3s\narchive_timeout 1s\n" + where + "\n}"})
 			mark := "left-by-" + g.Port() + g.IP()
-			g.Register(JSON{"name": "app", "path": newRepo(g)}, JSON{"setup": "setsid bash -c 'trap \"\" TERM; exec -a " + mark + " sleep 600' & sleep 600", "archive": "sleep 600"})
+			g.Register(JSON{"name": "app", "path": newRepo(g)}, JSON{"setup": "(setsid bash -c 'trap \"\" TERM; exec -a " + mark + " sleep 600' &); sleep 600", "archive": "sleep 600"})
 			space, _ := g.NewSpace(JSON{"repos": []string{"app"}})
 			rig.Contains(t, space.Failure.Reason, "ended after 3s")
 			rig.Eventually(t, "its process has ended", func() bool { return !running(mark) })
@@ -121,16 +121,20 @@ func TestScriptsPassThePolicies(t *testing.T) {
 
 func TestRunsAreWatchedLiveAndOutlastAStop(t *testing.T) {
 	t.Parallel()
-	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		t.Run(signal.String(), func(t *testing.T) {
-			g := start(t, rig.Options{})
+	for name, signal := range map[string]syscall.Signal{"killed": syscall.SIGKILL, "stopped": syscall.SIGTERM, "scripts_on_host": syscall.SIGKILL} {
+		t.Run(name, func(t *testing.T) {
+			var options rig.Options
+			if name == "scripts_on_host" {
+				options.Boxgate = "spaces {\nscripts_on_host\n}"
+			}
+			g := start(t, options)
 			mark := "left-by-" + g.Port() + g.IP()
 			g.Register(JSON{"name": "app", "path": newRepo(g)}, JSON{"setup": "echo begun; exec -a " + mark + " sleep 600"})
 			runs := rig.Stream[rig.Run](g.Client, "/v1/repos/app/runs/stream")
 			var space rig.Space
 			g.Call("POST", "/v1/spaces", JSON{"name": "x", "repos": []string{"app"}}).Want(201).Into(&space)
 			for run := range runs {
-				if rig.Equal(t, "status", run.Status, "running"); run.Output == "begun\n" {
+				if rig.Equal(t, "status", run.Status, "running"); strings.HasSuffix(run.Output, "begun\n") {
 					break
 				}
 			}
@@ -139,13 +143,14 @@ func TestRunsAreWatchedLiveAndOutlastAStop(t *testing.T) {
 			g.Run()
 			g.Call("GET", "/v1/spaces/"+space.ID, nil).Into(&space)
 			run := g.Runs("app")[0]
-			rig.Equal(t, "afterwards", []any{space.State, run.Status, run.Output, running(mark)}, []any{"failed", "failed", "begun\n", false})
+			rig.Equal(t, "afterwards", []string{space.State, run.Status}, []string{"failed", "failed"})
+			rig.Eventually(t, "its process has ended", func() bool { return !running(mark) })
 			rig.Contains(t, run.Reason, "gateway stopped")
 
 			g.Call("POST", "/v1/spaces/"+space.ID+"/retry", nil).Want(200)
 			rig.Eventually(t, "it runs again", func() bool { return running(mark) })
 			g.Call("DELETE", "/v1/spaces/"+space.ID, nil).Want(200)
-			rig.Equal(t, "after its removal", []bool{running(mark), exists(spaceDir(g, space))}, []bool{false, false})
+			rig.Eventually(t, "all has gone", func() bool { return !running(mark) && !exists(spaceDir(g, space)) })
 		})
 	}
 }

@@ -78,8 +78,11 @@ func TestASpaceStartsWhereItIsTold(t *testing.T) {
 	} {
 		space, b := g.NewSpace(request)
 		rig.Equal(t, "file and branch", b.Sh("cat */file */.git/HEAD"), want)
-		hostShell(t, spaceDir(g, space)+"/repos", "cd *; git -c safe.directory='*' log")
+		hostShell(t, spaceDir(g, space)+"/repos", "cd *; git -c safe.directory='*' log; git -c safe.directory='*' config remote.origin.fetch")
 	}
+	hostShell(t, source, commit+" --allow-empty -m newer; git checkout -q --orphan unborn; for m in "+g.DataDir()+"/default/mirrors/*; do touch $m/refs/remotes/origin/main.lock; done")
+	_, b := g.NewSpace(JSON{"repos": []string{"app"}, "branch": "main"})
+	b.Sh("test -e app/file")
 	failed, b := g.NewSpace(JSON{"repos": []string{"app"}, "base": "nowhere"})
 	rig.Contains(t, failed.Failure.Reason, "no branch or tag nowhere")
 	b.Call("POST", "/exec", JSON{"cmd": "true"}).WantError(409, "space_failed", "nowhere")
@@ -105,7 +108,7 @@ func TestASpaceStartsWhereItIsTold(t *testing.T) {
 func TestWhoMayRegisterWhat(t *testing.T) {
 	g := start(t, rig.Options{})
 	source, allowed := newRepo(g), rig.TempDir(t)
-	hostShell(t, allowed, "git clone -q "+source+" app; ln -s "+source+" link; mkdir pointer empty; echo gitdir: "+source+"/.git >pointer/.git; git init -q unborn")
+	hostShell(t, allowed, "git clone -q "+source+" app; ln -s "+source+" link; mkdir pointer empty; echo gitdir: "+source+"/.git >pointer/.git; git init -q unborn; git clone -q --shared "+source+" borrower")
 	backend := gitOverHTTP(t, allowed)
 	ip, port := serveOutside(t, "", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if _, password, _ := r.BasicAuth(); password != "hunter2" {
@@ -121,7 +124,7 @@ func TestWhoMayRegisterWhat(t *testing.T) {
 	register := func(c rig.Client, field, value string) rig.Reply {
 		return c.Call("POST", "/v1/repos", JSON{"name": "app", field: value})
 	}
-	for _, path := range []string{source, allowed + "/link", allowed + "/pointer", allowed + "/../" + filepath.Base(source), "/nowhere"} {
+	for _, path := range []string{source, allowed + "/link", allowed + "/pointer", allowed + "/borrower", allowed + "/../" + filepath.Base(source), "/nowhere"} {
 		register(admin, "path", path).WantError(403, "forbidden", "repo_root")
 		register(admin, "url", "file://"+path).Want(403)
 	}
@@ -129,7 +132,7 @@ func TestWhoMayRegisterWhat(t *testing.T) {
 	register(admin, "url", remote).WantError(400, "invalid", "403") // as for a box, it is a private address
 	for cause, bad := range map[string][2]string{
 		"not an http": {"url", "ext::sh -c touch% ran"}, "not absolute": {"path", "app"}, "data directory": {"path", g.Dir},
-		"does not appear to be a git": {"path", allowed + "/empty"}, "HEAD": {"path", allowed + "/unborn"}, "does not exist": {"path", "/nowhere"},
+		"not a git repository": {"path", allowed + "/empty"}, "has no commit": {"path", allowed + "/unborn"}, "does not exist": {"path", "/nowhere"},
 	} {
 		register(g.Client, bad[0], bad[1]).WantError(400, "invalid", cause)
 	}

@@ -26,7 +26,7 @@ func TestWaitSecOnlyShortensTheWait(t *testing.T) {
 	g := start(t, rig.Options{})
 	b := g.NewBox(nil)
 	round := b.OpenReview("Look", 3000)
-	rig.Contains(t, round.Hint, "it stops at "+b.Look().StopsAt.Format("2006-"))
+	rig.Contains(t, round.Hint, "Nothing is listening on port 3000", "it stops at "+b.Look().StopsAt.Format("2006-"))
 	rig.Lacks(t, round.Hint, "loopback")
 	// The rig gives up on a reply long before an hour has passed.
 	rig.Contains(t, b.Call("POST", "/review", JSON{"reviewId": round.ReviewID, "waitSec": 3600}, "Boxgate-Wait-Sec", "1").Body, "timed_out")
@@ -71,6 +71,10 @@ func TestAnAgentAsksForATakeover(t *testing.T) {
 
 	human.Call("POST", "/takeover", nil).Want(200)
 	b.Call("POST", "/exec", JSON{"cmd": "true"}).Want(423)
+	colleague := b.With(g.As("human", ""))
+	colleague.Call("POST", "/takeover", nil).Want(200)
+	colleague.Call("DELETE", "/takeover", nil).Want(200)
+	rig.Equal(t, "the request, while one still holds the box", b.Look().TakeoverRequest, status.TakeoverRequest)
 	human.Post("/takeover/handback", JSON{"message": "已登入"})
 	rig.Contains(t, <-waited, `"outcome":"handed_back"`, `"message":"已登入"`, `"by":"a human"`)
 	b.Sh("true")

@@ -14,7 +14,7 @@ import (
 const journalPoll = 100 * time.Millisecond
 
 // handOffTools are those whose calls the journal follows.
-var handOffTools = []string{"sandbox_review", "sandbox_report", "sandbox_takeover"}
+var handOffTools = []string{"sandbox_review", "sandbox_report", "sandbox_takeover", "sandbox_wait"}
 
 // A journal is the path of a file in which the adapter tells boxgate agent
 // what has passed through it, a line for each entry.

@@ -19,7 +19,7 @@ type Box struct {
 	box.Status
 	Review          *Card            `json:"review"`
 	TakeoverRequest *Card            `json:"takeoverRequest" doc:"A step that the agent asks a person to do"`
-	LateReports     []review.Summary `json:"lateReports,omitempty" doc:"Reports that came when no call was waiting for them, and that no agent has fetched"`
+	LateReports     []review.Summary `json:"lateReports,omitempty" doc:"Reports that no agent has fetched"`
 	Approvals       []Waiting        `json:"approvals"`
 }
 

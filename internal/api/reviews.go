@@ -52,17 +52,20 @@ func (c call) round(ctx context.Context, r *review.Review, until time.Time) (Rou
 	round := Round{Links: c.links(r), Outcome: outcome, ReportID: r.ReportID, StopsAt: c.box.Status().StopsAt}
 	if r.ReportID != "" { // it may have come after any ending
 		round.Outcome = review.Reported
-		round.FromHuman, err = c.deliver(r.ID, r.ReportID, false)
+		round.FromHuman, err = c.deliver(r.ID, r.ReportID, ctx.Err() != nil)
 	}
 	round.LateReports = c.Desk.Late(c.box)
 	round.Hint = hintFor(round.Outcome, round.ShareURL, round.StopsAt, round.LateReports)
+	if r.Waiting() && r.Open == review.Web && !c.box.Listens(r.Port) {
+		round.Hint = fmt.Sprintf("Nothing is listening on port %d, so the person sees no product: start its server. %s", r.Port, round.Hint)
+	}
 	return round, err
 }
 
 func hintFor(outcome review.Outcome, link string, stopsAt *time.Time, late []review.Summary) string {
 	hint := outcomeHints[outcome]
 	if len(late) > 0 {
-		hint = "A person has sent more about an earlier card: read each of lateReports by its reportId first. " + hint
+		hint = "A person has answered another card: read each of lateReports by its reportId first. " + hint
 	}
 	if outcome != review.TimedOut && outcome != review.WaitCancelled {
 		return hint

@@ -83,7 +83,7 @@ var requestTakeover = operation[takeoverInput, TakeoverRound]{
 		if r, round.Outcome, err = c.await(ctx, r, WaiterIn(ctx).deadline(in.Body.Wait), round.TakeoverLinks); err != nil {
 			return round, err
 		}
-		messages, err := c.deliver(r.ID, r.ReportID, false)
+		messages, err := c.deliver(r.ID, r.ReportID, ctx.Err() != nil)
 		for _, m := range messages {
 			round.Message, round.By, round.ReportID = m.Text, m.Via, r.ReportID
 		}

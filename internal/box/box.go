@@ -76,7 +76,8 @@ type Box struct {
 	condition atomic.Pointer[condition]
 	greeted   chan *link         // the newest session that has not been taken up
 	flights   singleflight.Group // makes simultaneous wakes, and stops, one
-	tending   atomic.Bool        // the sweeper has work running for this box
+	viewers   atomic.Int32
+	tending   atomic.Bool // the sweeper has work running for this box
 
 	power       sync.Mutex // orders starts, freezes, thaws and kills; guards the fields below
 	instance    Instance
@@ -102,6 +103,9 @@ func (b *Box) ID() string { return b.record.Load().ID }
 
 // Team returns the team that owns the box.
 func (b *Box) Team() string { return b.record.Load().Team }
+
+// Restored returns the id of the box that this one goes on from, or "".
+func (b *Box) Restored() string { return b.record.Load().Restored }
 
 // State returns the box's state without waking it.
 func (b *Box) State() State {

@@ -142,7 +142,7 @@ func (b *Box) Explain(err error) error {
 	case wire.Refused:
 		code, hint = problem.NotListening, "Start the server in the box, and check its port."
 	case wire.Failing:
-		code, hint = problem.ServiceFailing, "Read its output: the name in this error is its execId."
+		code, hint = problem.ServiceFailing, "Read the output of that command, whose name is its execId."
 	case wire.Missing:
 		code, hint = problem.NotInstalled, InstallHint
 	case wire.Exhausted:

@@ -18,7 +18,9 @@ const (
 	deviceExecID = "device"
 	// readyTimeout is for one run of a device's check.
 	readyTimeout = 20
-	readyEvery   = 500 * time.Millisecond
+	// The checks grow rare, since each takes a place among the commands that a box remembers.
+	firstCheck = 250 * time.Millisecond
+	lastCheck  = 8 * time.Second
 )
 
 // A Device is an emulator or the like, which runs in a box and stands in for its desktop.
@@ -85,10 +87,12 @@ func (b *Box) Attach(ctx context.Context, d Device, clearance string) error {
 
 // AwaitDevice reports whether the box has a device that is ready within a time.
 func (b *Box) AwaitDevice(ctx context.Context, patience time.Duration) (bool, error) {
-	for deadline := time.Now().Add(patience); b.DeviceName() != "" && ctx.Err() == nil; time.Sleep(readyEvery) {
-		if ready, err := b.deviceReady(ctx); ready || err != nil || time.Until(deadline) < readyEvery {
+	deadline := time.Now().Add(patience)
+	for pause := firstCheck; b.DeviceName() != "" && ctx.Err() == nil; pause = min(pause*3/2, lastCheck) {
+		if ready, err := b.deviceReady(ctx); ready || err != nil || time.Until(deadline) <= 0 {
 			return ready, err
 		}
+		time.Sleep(min(pause, time.Until(deadline)))
 	}
 	return false, nil
 }
@@ -134,4 +138,15 @@ func (b *Box) dialSocket(ctx context.Context, socket string) (net.Conn, error) {
 		return nil, err
 	}
 	return b.connectBy(ctx, l, wire.DialScreen, wire.DialRequest{Socket: socket})
+}
+
+const maxViewers = 32
+
+// AdmitViewer counts one more live view of the screen, if there is room, until leave is called.
+func (b *Box) AdmitViewer() (leave func(), ok bool) {
+	leave = func() { b.viewers.Add(-1) }
+	if ok = b.viewers.Add(1) <= maxViewers; !ok {
+		leave()
+	}
+	return leave, ok
 }

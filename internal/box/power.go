@@ -154,6 +154,7 @@ func (b *Box) suspend() error {
 	b.live.Store(nil)
 	if b.State() == Ready {
 		b.notePorts()
+		b.noteCommands()
 		b.link.stockSpare()
 		b.setState(Frozen) // even if what follows fails, since the next use must resume it
 	}

@@ -37,7 +37,7 @@ func (b *Box) Space() string { return b.record.Load().Space }
 
 // In returns the draft of the same box in a space, whose files it has in place of any others.
 func (d Draft) In(spaceID, name string) *Draft {
-	d.record.Space, d.record.Restored, d.record.Name = spaceID, "", cmp.Or(d.record.Name, name)
+	d.record.Space, d.record.Name = spaceID, cmp.Or(d.record.Name, name)
 	return &d
 }
 
@@ -83,18 +83,27 @@ func (f *Fleet) Uptime() time.Duration { return f.clock.now() }
 // LastUsed returns the uptime of the box's last use.
 func (b *Box) LastUsed() time.Duration { return time.Duration(b.lastUsed.Load()) }
 
-// Busy reports whether the box is in use or held, or is awake with a command running. Looking is not use.
+// Busy reports whether the box is in use or held, or has a command running, frozen or not. Looking is not use.
 func (b *Box) Busy() bool {
 	if len(b.awakeFor()) > 0 || !b.power.TryLock() {
 		return true
 	}
 	defer b.power.Unlock()
+	b.noteCommands()
+	return b.commanded.Load()
+}
+
+// noteCommands's caller holds b.power. A box that does not answer counts as running one.
+func (b *Box) noteCommands() {
+	if b.Space() == "" || b.State() != Ready {
+		return
+	}
 	all, answered := look(b, wire.Processes)
 	commands := b.record.Load().commands()
-	return !answered && b.State() == Ready || slices.ContainsFunc(all, func(p wire.Process) bool {
+	b.commanded.Store(!answered || slices.ContainsFunc(all, func(p wire.Process) bool {
 		_, supervised := commands[p.ID]
 		return p.Running && !supervised && p.ID != wire.DesktopID && !strings.HasPrefix(p.ID, MCPExecPrefix)
-	})
+	}))
 }
 
 // Stream runs a command to its end, and writes its outputs as they come. If ctx ends first, so does all that it has started.

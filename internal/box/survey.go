@@ -2,6 +2,7 @@ package box
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -21,12 +22,14 @@ const (
 type survey struct {
 	ports        atomic.Pointer[[]int]
 	reading      atomic.Pointer[cpuReading]
+	commanded    atomic.Bool          // in a space: a command was running
 	checksSpawns atomic.Pointer[bool] // nil unless the box has a daemon
 }
 
 // forgetSurvey is for a box whose processes are gone.
 func (s *survey) forgetSurvey() {
 	s.ports.Store(nil)
+	s.commanded.Store(false)
 	s.checksSpawns.Store(nil)
 }
 
@@ -52,6 +55,12 @@ func (b *Box) RefreshPorts() {
 		defer b.power.Unlock()
 		b.notePorts()
 	}
+}
+
+// Listens reports whether a port is open, or was when the box froze.
+func (b *Box) Listens(port int) bool {
+	b.RefreshPorts()
+	return slices.Contains(b.knownPorts(), port)
 }
 
 func (b *Box) notePorts() {

@@ -61,6 +61,10 @@ func (b *Box) TakeOver(holder, name string) error { return b.hold(Hold{Holder: h
 
 // HoldForCard takes or renews the short hold of those who have a card's screen open.
 func (b *Box) HoldForCard(id, name string) error {
+	holds := b.holds()
+	if i := indexOfHold(holds, id); i >= 0 && holds[i].Until-b.fleet.clock.now() > cardLease-time.Second { // another page has just renewed it
+		return nil
+	}
 	return b.hold(Hold{Holder: id, Name: name, ByCard: true})
 }
 

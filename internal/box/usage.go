@@ -51,6 +51,7 @@ type Activity struct {
 	Frozen     bool          `json:"frozen,omitempty"`
 	Ports      []int         `json:"ports,omitempty"`
 	SpawnCheck bool          `json:"spawnCheck,omitempty"`
+	Commanded  bool          `json:"commanded,omitempty"`
 }
 
 // A Lease keeps a box awake until it ends.
@@ -148,12 +149,13 @@ func (b *Box) awaitQuiet(deadline time.Time) {
 }
 
 func (b *Box) activity() Activity {
-	return Activity{time.Duration(b.lastUsed.Load()), b.lastUsedAt.Load(), b.State() != Ready, b.knownPorts(), b.ChecksSpawns()}
+	return Activity{time.Duration(b.lastUsed.Load()), b.lastUsedAt.Load(), b.State() != Ready, b.knownPorts(), b.ChecksSpawns(), b.commanded.Load()}
 }
 
 func (b *Box) restoreActivity(a Activity) {
 	b.saved = a
 	b.ports.Store(&a.Ports)
+	b.commanded.Store(a.Commanded)
 	b.checksSpawns.Store(&a.SpawnCheck)
 	b.lastUsed.Store(int64(a.LastUsed))
 	b.lastUsedAt.Store(a.LastUsedAt)

@@ -82,7 +82,7 @@ func (k *desktop) awaitKnock(door *os.File) {
 		waiting, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 		return waiting > 0
 	}) == nil {
-		_, _ = k.start() // the program that knocked is told that it cannot open the display
+		_, _ = k.start() // else the door closes, and the program that knocked is told that it cannot open the display
 	}
 }
 
@@ -93,8 +93,12 @@ func (k *desktop) start() (*process, error) {
 	if err := k.openDoor(); err != nil || k.running() {
 		return k.server, err
 	}
+	if k.server != nil { // it has just ended
+		k.sweep()
+	}
 	if _, err := os.Lstat(desktopLock); k.door == nil || err == nil {
-		return nil, wire.Exists.Errorf("another X server has the display %s; end it to use the box's desktop", display)
+		k.shutDoor()
+		return nil, wire.Exists.Errorf("another X server has the display %s, or has left %s; end it to use the box's desktop", display, desktopLock)
 	}
 	server, err := k.launch(k.door)
 	k.door, k.server = nil, server
@@ -107,13 +111,29 @@ func (k *desktop) start() (*process, error) {
 	return server, err
 }
 
+// shutDoor turns away those who wait. The next command opens another.
+func (k *desktop) shutDoor() {
+	k.door.Close()
+	k.door = nil
+	if conn, err := net.Dial("unix", wire.DisplaySocket); err == nil {
+		conn.Close() // it is the other server's
+	} else {
+		_ = os.Remove(wire.DisplaySocket)
+	}
+}
+
 // clear removes what a server has left, so that the next program starts another.
 func (k *desktop) clear(server *process) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	if k.server == server && k.door == nil {
-		_ = errors.Join(os.Remove(wire.DisplaySocket), os.Remove(desktopLock), k.openDoor()) // a clean exit leaves less
+		k.sweep()
 	}
+}
+
+func (k *desktop) sweep() {
+	k.server = nil
+	_ = errors.Join(os.Remove(wire.DisplaySocket), os.Remove(desktopLock), k.openDoor()) // a clean exit leaves less
 }
 
 // dial connects to the desktop's VNC server.

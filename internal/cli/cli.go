@@ -38,6 +38,9 @@ func Main() {
 	}
 	message := err.Error()
 	if refusal, ok := errors.AsType[*problem.Error](err); ok {
+		if o.ownServer && refusal.Code == problem.Unauthenticated {
+			refusal.Hint = "This is your own boxgate serve, which needs no token: unset BOXGATE_TOKEN, or leave --token out."
+		}
 		message = fmt.Sprintf("%v (%d %s)\n%s", err, refusal.GetStatus(), refusal.Code, refusal.Hint)
 		if o.json() {
 			printJSON(refusal)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/boxgate/boxgate/internal/workcopy"
@@ -54,6 +55,9 @@ func locally(run func(*call, workcopy.Workspace) error) func(*call) error {
 		w, err := workcopy.Find(named, note)
 		if err != nil {
 			return err
+		}
+		if here, _ := os.Getwd(); !given && w.BranchName() != "" && !strings.HasPrefix(here+"/", w.Dir()+"/") {
+			note("in the branch %s, which was used last; --workspace-root names another", w.BranchName())
 		}
 		return run(c, w)
 	}

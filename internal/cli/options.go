@@ -21,6 +21,7 @@ import (
 type options struct {
 	endpoint, token, box, output string
 	gateway                      client.Client
+	ownServer                    bool // the endpoint is this user's boxgate serve
 }
 
 func (o *options) json() bool { return o.output == "json" }
@@ -48,7 +49,7 @@ func (o *options) resolve() error {
 	}
 	endpoint, box := cmp.Or(o.endpoint, os.Getenv("BOXGATE_ENDPOINT"), os.Getenv("TCB_SANDBOX_ENDPOINT"), "http://localhost:8080"), os.Getenv("BOXGATE_BOX")
 	if own, ok := serve.Find(endpoint); ok {
-		endpoint, box = own.Endpoint, own.Box
+		endpoint, box, o.ownServer = own.Endpoint, own.Box, true
 		header.Set("Authorization", cmp.Or(header.Get("Authorization"), "Bearer "+own.Token))
 	}
 	o.gateway, err = client.New(endpoint, header)

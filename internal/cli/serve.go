@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"syscall"
+	"time"
 
 	"github.com/dustin/go-humanize"
 
@@ -87,6 +89,13 @@ func (c *call) serve(open func() (workcopy.Workspace, error)) error {
 	}
 	ctx, stop := signal.NotifyContext(c.ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
+	defer context.AfterFunc(ctx, func() {
+		stop()                                  // a second signal ends it at once
+		time.AfterFunc(10*time.Second, func() { // the store tries for ever if its directory has gone
+			note("the server's state could not be closed")
+			os.Exit(int(failed))
+		})
+	})()
 	return serve.Run(ctx, listener, cfg, func(url, tokenFile string) {
 		note("commands run as you, and are not isolated: they can reach all your files and the network")
 		_ = c.printResult(reply{"endpoint": url, "workspace": cfg.Dir, "tokenFile": tokenFile}, func(r reply) {

@@ -73,7 +73,10 @@ func StoreDir(dataDir string) string { return filepath.Join(dataDir, "store") }
 // Open takes over a data directory, and picks up the boxes that are still running.
 func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err error) {
 	g := &Gateway{parts: api.Gateway{Log: log}, configured: make(chan struct{})}
-	g.firstConfigured = sync.OnceFunc(func() { close(g.configured) })
+	g.firstConfigured = sync.OnceFunc(func() {
+		close(g.configured)
+		g.parts.Desk.Start()
+	})
 	if g.store, err = storage.Open(StoreDir(dataDir), log); err != nil {
 		return nil, err
 	}
@@ -110,7 +113,7 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 	}
 	if parts.Yard, err = space.Load(space.Parts{
 		DataDir: dataDir, Store: g.store, Fleet: parts.Fleet, Desk: parts.Desk, Guard: parts.Guard, Vault: parts.Vault, Log: log,
-		Proxy: g.egress.Lend, RunOnHost: direct.RunScript,
+		Proxy: g.egress.Lend, RunOnHost: direct.RunScript, EndOnHost: direct.EndScript,
 	}); err != nil {
 		parts.Audit.Close()
 		return nil, err
@@ -131,7 +134,6 @@ func Open(dataDir string, boxes box.Settings, log *slog.Logger) (_ *Gateway, err
 		return parts.Fleet.Close()
 	})
 	parts.Fleet.Start()
-	parts.Desk.Start()
 	return g, nil
 }
 

@@ -24,6 +24,7 @@ type Desk struct {
 	appOrigin atomic.Pointer[string]
 	trays     sync.Map // slot to *tray
 	inbox     inbox
+	orphans   []Review
 	amending  sync.Mutex // orders reports to reviews that have ended
 	receipts  [256]sync.Mutex
 	sweeping  sync.WaitGroup
@@ -66,20 +67,29 @@ func Load(store Store, dir string, fleet *box.Fleet, outbox *webhook.Outbox, log
 	}
 	fleet.OnStop = append(fleet.OnStop, d.cancel)
 	for _, review := range waiting {
-		if b, err := fleet.Find(review.Team, review.Box); err == nil && b.State() != box.Stopped {
+		b, err := fleet.Find(review.Team, review.Box)
+		if err != nil || b.State() == box.Stopped { // a crash came between the box's stop and its card's end
+			d.orphans = append(d.orphans, review)
+		} else {
 			d.trayOf(review.slot()).hold(review, b)
-			continue
-		}
-		review.Outcome, review.EndedAt = Cancelled, time.Now().UTC() // a crash came between the box's stop and this
-		if err := store.PutReviews(Change{Reviews: []Review{review}}); err != nil {
-			return nil, err
 		}
 	}
 	return d, nil
 }
 
-// Start begins to clear away what was never sent.
-func (d *Desk) Start() { d.sweeping.Go(d.sweepDrafts) }
+// Start ends the cards that have no box, and begins to clear away what was never sent. The webhooks must be known.
+func (d *Desk) Start() {
+	for _, review := range d.orphans {
+		var change Change
+		review.Outcome, review.EndedAt = Cancelled, time.Now().UTC()
+		d.add(&change, &review, nil)
+		d.announce(&change, reviewEnded, &review)
+		if err := d.commit(change); err != nil {
+			d.log.Error("the review of a stopped box was not cancelled", "box", review.Box, "error", err)
+		}
+	}
+	d.sweeping.Go(d.sweepDrafts)
+}
 
 // Close waits for the desk's last writes. The fleet must have closed.
 func (d *Desk) Close() {
@@ -131,6 +141,9 @@ func (d *Desk) Post(b *box.Box, card Review, picture []byte) (*Review, error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if err := b.CheckNotStopped(); err != nil {
+		return nil, err
+	}
+	if err := b.CheckNotTakenOver(); err != nil && card.Open != Takeover { // its picture has taken time
 		return nil, err
 	}
 	if err := d.turnOver(t, Superseded, nil, card); err != nil {

@@ -15,7 +15,7 @@ func ofConversation(team, conversation string) shelf {
 }
 
 func (r Receipt) shelves() (on []shelf) {
-	if r.Late && r.State == New {
+	if r.State == New {
 		on = append(on, lateIn(r.Box))
 	}
 	if r.Conversation != "" && r.State != Read {

@@ -55,7 +55,7 @@ func (d *Desk) Live(review *Review) (*box.Box, <-chan struct{}, error) {
 }
 
 // Wait returns the review once it has ended. It returns it as it is when the time is up, and once
-// for each late report to an earlier card of the box. Waiting keeps no box awake.
+// for each unfetched report to another card of the box. Waiting keeps no box awake.
 func (d *Desk) Wait(ctx context.Context, review *Review, until time.Time) (*Review, error) {
 	current := d.roundOf(review)
 	if current == nil {
@@ -63,25 +63,27 @@ func (d *Desk) Wait(ctx context.Context, review *Review, until time.Time) (*Revi
 	}
 	arrived, leave := d.inbox.listen(lateIn(review.Box))
 	defer leave()
-	if !current.hasNews(d.Late(current.box)) {
+	for late := time.After(time.Until(until)); !current.markTold(d.Late(current.box)); {
 		select {
+		case <-arrived:
+			continue
 		case <-current.ended:
 			return &current.last, nil
-		case <-arrived:
-			current.hasNews(d.Late(current.box))
-		case <-time.After(time.Until(until)):
+		case <-late:
 		case <-d.fleet.Closing():
 		case <-ctx.Done():
 		}
+		break
 	}
 	return d.store.Review(review.ID)
 }
 
-// hasNews reports whether any of the reports has yet to end a wait for the round, and notes that it now has.
-func (r *round) hasNews(late []Summary) (news bool) {
+// markTold notes that other cards' reports have ended a wait for the round, and reports whether any had not yet.
+func (r *round) markTold(late []Summary) (news bool) {
 	for _, report := range late {
-		_, told := r.told.LoadOrStore(report.ReportID, true)
-		news = news || !told
+		if _, told := r.told.LoadOrStore(report.ReportID, true); !told && report.ReviewID != r.ID {
+			news = true
+		}
 	}
 	return news
 }

@@ -34,7 +34,6 @@ type Receipt struct {
 	Summary
 	Team         string `json:"team"`
 	Conversation string `json:"conversation,omitempty"`
-	Late         bool   `json:"late,omitempty"` // no call was waiting for it any more
 }
 
 // ReceiptFor returns the receipt of a report that has just come.
@@ -69,7 +68,7 @@ func (d *Desk) receipt(team, reportID string) (Receipt, error) {
 	return *receipt, nil
 }
 
-// NoteFetched records that an agent has been given a report. The agent does not
+// NoteFetched records that an agent has been given a report. It does not
 // wait for the disk: a crash that loses this has it told once more.
 func (d *Desk) NoteFetched(team, reportID string) {
 	unlock := d.lockReceipt(reportID)
@@ -108,8 +107,10 @@ func (d *Desk) MarkRead(team, reportID string) (Summary, error) {
 	return receipt.Summary, d.commit(change)
 }
 
-// Late returns the box's reports that came when no call was waiting for them, and that no agent has fetched.
-func (d *Desk) Late(b *box.Box) []Summary { return d.inbox.list(lateIn(b.ID())) }
+// Late returns the reports that no agent has fetched, of the box and of the one that it was restored from.
+func (d *Desk) Late(b *box.Box) []Summary {
+	return append(d.inbox.list(lateIn(b.Restored())), d.inbox.list(lateIn(b.ID()))...)
+}
 
 // Unread returns a conversation's reports that are not read, less some. It waits for a time while there are none.
 func (d *Desk) Unread(ctx context.Context, team, conversation string, except []string, patience time.Duration) []Summary {

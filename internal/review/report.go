@@ -78,13 +78,12 @@ func (d *Desk) answerLate(stale *Review, from Sender, report *Report) (string, e
 func (d *Desk) commitLate(review *Review, report *Report) error {
 	var change Change
 	d.add(&change, review, report)
-	change.Receipts[0].Late = true
 	return d.commit(change)
 }
 
-// HandBack answers the box's request for a takeover. A message with no request to answer is kept as a late report.
+// HandBack answers the box's request for a takeover once nobody holds it. Any other message is kept as a report of its own.
 func (d *Desk) HandBack(b *box.Box, via, message string) error {
-	if request := d.WaitingTakeover(b); request != nil {
+	if request := d.WaitingTakeover(b); request != nil && b.CheckNotTakenOver() == nil {
 		if err := d.end(request, HandedBack, newReport(request, Sender{Via: via}, Content{Text: message})); !problem.Is(err, problem.ReviewEnded) {
 			return err
 		}

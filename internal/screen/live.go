@@ -66,6 +66,11 @@ type view struct {
 }
 
 func (v *view) show(ctx context.Context) (websocket.StatusCode, error) {
+	leave, admitted := v.box.AdmitViewer()
+	if !admitted {
+		return cannotShow, problem.BoxBusy.New("", "too many pages are showing this screen")
+	}
+	defer leave()
 	lease, err := v.box.Use(box.ForOperation)
 	if err != nil {
 		return cannotShow, err
@@ -114,7 +119,8 @@ func (v *view) attend(ctx context.Context, broken <-chan struct{}) (websocket.St
 		case <-v.box.Closing():
 			return websocket.StatusServiceRestart, nil
 		case <-ticks:
-			ending = !v.answers(ctx) || v.box.DeviceName() != v.device
+			// The answer to a ping would wait behind a long text that is still being typed.
+			ending = !v.operated.Load() && !v.answers(ctx) && !v.operated.Load() || v.box.DeviceName() != v.device
 		}
 		if v.operated.Swap(false) {
 			lastInput = time.Now()

@@ -2,12 +2,14 @@ package screen
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"image"
 	"image/png"
 	"io"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -26,6 +28,8 @@ const browserFlags = "--headless --disable-gpu --no-first-run --hide-scrollbars 
 	"--disable-features=NetworkTimeServiceQuerying --component-updater=url-source=http://localhost:1 " +
 	"--disable-component-update --disable-sync --disable-extensions --disable-breakpad --log-level=1"
 
+var loadError = regexp.MustCompile(`net::ERR_\w+`)
+
 // PageCommand returns the command that photographs a URL inside a box, with a browser that has no cookies.
 func PageCommand(b *box.Box, url string, size image.Point, limit time.Duration) box.Command {
 	flags := browserFlags
@@ -36,7 +40,7 @@ func PageCommand(b *box.Box, url string, size image.Point, limit time.Duration) 
 	script := fmt.Sprintf(`dir=$(mktemp -d) && trap 'rm -r "$dir"' EXIT
 env -u DISPLAY HOME="$dir" TMPDIR="$dir" chromium %s --user-data-dir="$dir" --screenshot="$dir/shot.png" --window-size=%d,%d --virtual-time-budget=3000 --timeout=%d -- %s >&2 && cat "$dir/shot.png"`,
 		flags, size.X, size.Y, limit.Milliseconds()/2, shellword.Join(url))
-	return box.Command{Cmd: script, Cwd: "/tmp", TimeoutSec: int(limit.Seconds()), MaxOutput: 1000, Looks: true}
+	return box.Command{Cmd: script, Cwd: "/tmp", TimeoutSec: int(limit.Seconds()), MaxOutput: 64 << 10, Looks: true}
 }
 
 // PhotographPage runs a [PageCommand].
@@ -63,5 +67,6 @@ func PhotographPage(ctx context.Context, b *box.Box, command box.Command) (Pictu
 	case result.TimedOut:
 		return Picture{}, problem.NoAnswer.New("Check that the page loads.", "the browser took no picture in %d s", command.TimeoutSec)
 	}
-	return Picture{}, problem.NoAnswer.New("Check that the page loads.", "the browser took no picture: %s", strings.TrimSpace(result.Stderr))
+	cause := cmp.Or(loadError.FindString(result.Stderr), strings.TrimSpace(result.Stderr))
+	return Picture{}, problem.NoAnswer.New("Check that the page loads.", "the browser took no picture: %.1000s", cause)
 }

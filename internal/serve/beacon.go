@@ -12,14 +12,13 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/boxgate/boxgate/internal/workcopy"
+
 	"github.com/google/renameio/v2"
 )
 
-// The files in a server's data directory.
-const (
-	tokenName  = "admin.token"
-	beaconName = "serving.json"
-)
+// tokenName is a file in a server's data directory.
+const tokenName = "admin.token"
 
 // A beacon lets the same user's CLI find a running server. A link in their home leads from its port
 // to its data, where it keeps a file locked, so a token never goes to whoever has the port after it.
@@ -40,7 +39,7 @@ func linkOf(port string) (string, error) {
 
 // claim makes this the only server of a working copy.
 func claim(dataDir string) (*beacon, error) {
-	file, err := os.OpenFile(filepath.Join(dataDir, beaconName), os.O_RDWR|os.O_CREATE, 0o600)
+	file, err := os.OpenFile(filepath.Join(dataDir, workcopy.ServingName), os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return nil, err
 	}
@@ -86,15 +85,14 @@ func Find(endpoint string) (Local, bool) {
 		return Local{}, false
 	}
 	link, _ := linkOf(u.Port()) // without a home it leads nowhere
-	file, err := os.Open(filepath.Join(link, beaconName))
+	file, err := os.Open(filepath.Join(link, workcopy.ServingName))
 	if err != nil || !filepath.IsAbs(link) {
 		return Local{}, false
 	}
 	defer file.Close()
-	running := errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
 	announced := read(file)
 	token, err := os.ReadFile(filepath.Join(link, tokenName))
 	// By its number, since localhost may lead to ::1, where anyone can listen.
 	u.Host = loopback + ":" + u.Port()
-	return Local{u.String(), strings.TrimSpace(string(token)), announced.Box}, running && announced.Port == u.Port() && err == nil
+	return Local{u.String(), strings.TrimSpace(string(token)), announced.Box}, workcopy.IsServed(link) && announced.Port == u.Port() && err == nil
 }

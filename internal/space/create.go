@@ -2,6 +2,7 @@ package space
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -72,7 +73,7 @@ func (y *Yard) create(record Record, req Request) (*Record, error) {
 	record.CreatedAt, record.LastUsed = time.Now().UTC(), y.Fleet.Uptime()
 	y.mu.Lock()
 	defer y.mu.Unlock()
-	if err := cmp.Or(y.checkRoomFor(record.Team), y.plan(&record, req)); err != nil {
+	if err := cmp.Or(y.checkRoomForSpace(record.Team, 1), y.plan(&record, req)); err != nil {
 		return nil, err
 	}
 	if err := y.Store.PutSpace(record); err != nil {
@@ -108,8 +109,8 @@ func (y *Yard) plan(record *Record, req Request) error {
 	return nil
 }
 
-// checkRoomFor's caller holds y.mu.
-func (y *Yard) checkRoomFor(team string) error {
+// checkRoomForSpace's caller holds y.mu.
+func (y *Yard) checkRoomForSpace(team string, added int) error {
 	var all, provisioning int
 	for _, s := range y.spaces {
 		if r := s.load(); r.Team == team {
@@ -121,7 +122,7 @@ func (y *Yard) checkRoomFor(team string) error {
 	switch {
 	case y.life.Err() != nil:
 		return errClosing
-	case all >= maxSpaces:
+	case all+added > maxSpaces:
 		return problem.Conflict.New("Remove some, and delete the work that is kept of them.", "a team may have %d spaces", maxSpaces)
 	case provisioning >= maxProvisioning:
 		return problem.BoxBusy.New("Try again when some are ready.", "%d of the team's spaces are being set up, which is the limit", maxProvisioning)
@@ -135,7 +136,12 @@ func (y *Yard) Retry(team, id string) error {
 	if err != nil {
 		return err
 	}
+	y.mu.Lock()
+	defer y.mu.Unlock()
 	if err := s.update(func(r *Record) error {
+		if err := y.checkRoomForSpace(team, 0); err != nil {
+			return err
+		}
 		if r.State != Failed {
 			return problem.Conflict.New("Only a failed space can be retried.", "space %s is %s", id, r.State)
 		}
@@ -178,8 +184,13 @@ func (y *Yard) Enter(team, id string, draft *box.Draft) (*box.Box, error) {
 
 // startBox's caller holds s.working.
 func (y *Yard) startBox(s *space, draft *box.Draft) (*box.Box, error) {
+	last := s.load().BoxID
 	if err := s.set(func(r *Record) { r.BoxID, r.Entered, r.LastUsed = draft.ID(), true, y.Fleet.Uptime() }); err != nil {
 		return nil, err
 	}
-	return y.Fleet.Create(draft.In(s.load().ID, s.load().Name))
+	b, err := y.Fleet.Create(draft.In(s.load().ID, s.load().Name))
+	if err != nil { // the next attempt goes on from the same box
+		return nil, errors.Join(err, s.set(func(r *Record) { r.BoxID = last }))
+	}
+	return b, nil
 }

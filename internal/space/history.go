@@ -17,7 +17,8 @@ const (
 	// watchPause gathers a script's output, so that its tail is not sent again for each line.
 	watchPause = 200 * time.Millisecond
 
-	cutOff = "the gateway stopped before it had finished"
+	aborted = "the space was removed"
+	cutOff  = "the gateway stopped before it had finished"
 )
 
 // A Status is how a run stands.
@@ -87,9 +88,10 @@ func (h *history) place(run Run) {
 	h.changed = make(chan struct{})
 }
 
-func (h *history) failUnfinished() error {
+func (h *history) failUnfinished(end func(runID string)) error {
 	for _, run := range slices.Clone(h.runs) {
 		if run.Status == Running {
+			end(run.ID)
 			run.Status, run.Reason = RunFailed, cutOff
 			if err := h.keep(run); err != nil {
 				return err

@@ -16,7 +16,7 @@ import (
 //	spaces/<id>/repos/<name>/     a checkout; repos is the /work of the space's boxes
 //	spaces/<id>/home/             their home
 //	spaces/<id>/.mirrors/<repo>   a link to the mirror's objects
-//	kept/<id>.tar.zst             the unpushed work of a space that was removed
+//	kept/<id>.tar.zst             the directory of a space that was removed with unpushed work
 
 // reserved are the data directory's own entries that a team could be named as.
 var reserved = []string{"archives", "boxes", "reports", "run", "scratch", "store"}
@@ -68,14 +68,14 @@ func (y *Yard) furnish(spaceID string, job box.Job) (box.Furnishing, error) {
 	}
 	record := s.load()
 	f := box.Furnishing{Owner: record.ID, Work: y.workDir(record), Home: filepath.Join(y.spaceDir(record), "home")}
-	if job == archiving {
-		f.Home = "" // a login shell would run the agent's profile, with the sources in sight
+	if job == archiving || job == inspecting {
+		f.Home = "" // the agent's profile and git settings would run
 	}
 	for _, c := range record.Checkouts {
 		r := y.repoByID(c.RepoID).load()
 		f.Views = append(f.Views, box.View{Source: filepath.Join(y.mirrorDir(r), "objects"), Target: "/" + mirrorsName + "/" + r.ID})
 		// A script of a source that has gone can still clear up.
-		if job != "" && y.checkSource(r) == nil {
+		if (job == preparing || job == archiving) && y.checkSource(r) == nil {
 			f.Views = append(f.Views, box.View{Source: y.sourceDir(r), Target: sourcesDir + "/" + c.Name, AsOwner: true})
 		}
 	}

@@ -1,7 +1,6 @@
 package space
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -30,45 +29,75 @@ type snapshot struct {
 
 // fetch brings a repo's mirror up to date. It is the only place where the gateway runs git on a repo.
 func (y *Yard) fetch(ctx context.Context, r *repo) (snapshot, error) {
-	r.fetching.Lock()
-	defer r.fetching.Unlock()
+	select {
+	case r.fetching <- struct{}{}:
+		defer func() { <-r.fetching }()
+	case <-ctx.Done():
+		return snapshot{}, ctx.Err()
+	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	record := r.load()
-	git, err := y.gitFor(ctx, record)
+	source, snap := record.URL, snapshot{refs: map[string]string{}, origin: record.URL}
+	fetch := []string{"fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-recurse-submodules"}
+	var err error
+	if record.Path != "" {
+		source, snap.origin, err = y.lookAtSource(ctx, record)
+		// It may be another user's, and no path but the one that was checked is to be tried.
+		fetch = append(fetch, "--upload-pack=git -c safe.directory='*' upload-pack --strict")
+	}
 	if err != nil {
 		return snapshot{}, err
 	}
-	snap := snapshot{refs: map[string]string{}, origin: record.URL}
-	if record.Path != "" {
-		if snap.origin, err = y.lookAtSource(ctx, record); err != nil {
-			return snapshot{}, err
-		}
+	git, err := y.gitFor(ctx, record, source)
+	if err != nil {
+		return snapshot{}, err
 	}
 	if _, err := os.Stat(filepath.Join(git.Dir, "objects")); errors.Is(err, fs.ErrNotExist) {
 		git.Run("init", "--bare", "--template=", "--shared=0644") // a box's user must be able to read it
 	}
-	fetch := []string{"fetch", "--quiet", "--prune", "--no-tags", "--update-shallow", "--no-recurse-submodules"}
-	if record.Path != "" {
-		fetch = append(fetch, "--upload-pack=git -c safe.directory='*' upload-pack") // it may be another user's
+	fetch = append(fetch, "source", "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")
+	if git.Run(append(fetch, "+HEAD:"+headRef)...); git.Err != nil { // a crash may have left a lock, or HEAD may have no commit
+		git.Err = removeLocks(git.Dir)
+		git.Run(fetch...)
+		git.Run("update-ref", "-d", headRef)
+		if git.Err == nil {
+			git.Run(append(fetch, "+HEAD:"+headRef)...)
+			git.Err = nil
+		}
 	}
-	git.Run(append(fetch, "source", "+HEAD:"+headRef, "+refs/heads/*:refs/remotes/origin/*", "+refs/tags/*:refs/tags/*")...)
 	for line := range strings.Lines(git.Run("for-each-ref", "--format=%(objectname) %(refname)")) {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		snap.refs[name] = id
 	}
-	if failure, ok := errors.AsType[*hostgit.Failure](git.Err); ok {
-		return snapshot{}, problem.Invalid.New("Check that it is a repository with a commit, and that the gateway can read it.", "repo %s could not be fetched: %s", record.Name, failure.Said)
+	if git.Err == nil && len(snap.refs) == 0 {
+		git.Err = &hostgit.Failure{Said: "it has no commit"}
 	}
 	shallow, _ := os.ReadFile(filepath.Join(git.Dir, "shallow")) // there is none for a whole history
 	snap.head, snap.shallow = snap.refs[headRef], string(shallow)
 	delete(snap.refs, headRef)
-	return snap, git.Err
+	return snap, explainFetch(record, git.Err)
 }
 
-func (y *Yard) gitFor(ctx context.Context, r *Repo) (*hostgit.Repo, error) {
+func explainFetch(r *Repo, err error) error {
+	if failure, ok := errors.AsType[*hostgit.Failure](err); ok {
+		return problem.Invalid.New("Check that it is the top of a repository with a commit, and that the gateway can read it.", "repo %s could not be fetched: %s", r.Name, failure.Said)
+	}
+	return err
+}
+
+func removeLocks(mirror string) error {
+	return filepath.WalkDir(mirror, func(path string, _ fs.DirEntry, err error) error {
+		if err == nil && strings.HasSuffix(path, ".lock") {
+			err = os.Remove(path)
+		}
+		return err
+	})
+}
+
+func (y *Yard) gitFor(ctx context.Context, r *Repo, source string) (*hostgit.Repo, error) {
 	git := &hostgit.Repo{Ctx: ctx, Dir: y.mirrorDir(r), Config: [][2]string{
-		{"remote.source.url", cmp.Or(r.Path, r.URL)},
+		{"remote.source.url", source},
 		// Checkouts may need any object that it has ever had.
 		{"gc.pruneExpire", "never"}, {"gc.autoDetach", "false"}, {"fetch.unpackLimit", "1"},
 	}}
@@ -90,25 +119,34 @@ func (y *Yard) gitFor(ctx context.Context, r *Repo) (*hostgit.Repo, error) {
 	return git, os.MkdirAll(git.Dir, 0o700)
 }
 
-// lookAtSource checks a path, and returns the address of its origin.
-func (y *Yard) lookAtSource(ctx context.Context, r *Repo) (string, error) {
+// lookAtSource checks a path, and returns its git directory and the address of its origin.
+func (y *Yard) lookAtSource(ctx context.Context, r *Repo) (gitDir, origin string, _ error) {
 	if err := y.checkSource(r); err != nil {
-		return "", err
+		return "", "", err
 	}
-	gitDir := filepath.Join(r.Path, ".git")
+	gitDir = filepath.Join(r.Path, ".git")
 	if _, err := os.Lstat(gitDir); err != nil {
-		gitDir = r.Path // it is bare, or the fetch says what it is
+		gitDir = r.Path // it is bare, or git says what it is
 	}
 	source := &hostgit.Repo{Ctx: ctx, Dir: r.Path, Env: []string{"GIT_DIR=" + gitDir}}
-	// A .git file or link can lead anywhere.
-	if common := source.Run("rev-parse", "--path-format=absolute", "--git-common-dir"); common != "" {
-		if err := y.checkAllowed(r, resolved(common)); err != nil {
-			return "", err
+	gitDir, common, _ := strings.Cut(source.Run("rev-parse", "--path-format=absolute", "--git-dir", "--git-common-dir"), "\n")
+	if source.Err != nil {
+		return "", "", explainFetch(r, source.Err)
+	}
+	// A .git file, a link or a list of borrowed objects can lead anywhere.
+	parts := []string{gitDir, common + "/objects", common + "/objects/pack", common + "/refs", common + "/packed-refs"}
+	for line := range strings.Lines(source.Run("count-objects", "--verbose")) {
+		if borrowed, ok := strings.CutPrefix(strings.TrimSpace(line), "alternate: "); ok {
+			parts = append(parts, borrowed)
 		}
 	}
-	origin := source.Run("config", "--local", "remote.origin.url")
-	if !strings.Contains(origin, ":") {
-		return "", nil // a path of the host means nothing in a box
+	for _, part := range parts {
+		if err := y.checkAllowed(r, resolved(part)); err != nil {
+			return "", "", err
+		}
 	}
-	return withoutPassword(origin), nil
+	if origin = source.Run("config", "--local", "remote.origin.url"); !strings.Contains(origin, ":") {
+		return gitDir, "", nil // a path of the host means nothing in a box
+	}
+	return gitDir, withoutPassword(origin), nil
 }

@@ -39,17 +39,17 @@ func (y *Yard) failureOf(ctx context.Context, err error) *Failure {
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		return failure
 	}
-	if ctx.Err() != nil {
+	if y.life.Err() != nil {
 		return &Failure{Reason: cutOff}
+	}
+	if ctx.Err() != nil {
+		return &Failure{Reason: aborted}
 	}
 	return &Failure{Reason: problem.From(err, y.Log).Message}
 }
 
 func (y *Yard) provision(ctx context.Context, s *space) error {
 	if err := y.clearEarlierAttempt(s); err != nil {
-		return err
-	}
-	if err := y.makeSpaceDir(s.load()); err != nil {
 		return err
 	}
 	fill := y.prepare
@@ -78,8 +78,7 @@ func (y *Yard) settle(s *space) error {
 
 // clearEarlierAttempt destroys the checkouts of a space that failed, as a removal would.
 func (y *Yard) clearEarlierAttempt(s *space) error {
-	w := &workshop{Yard: y, space: s.load(), job: archiving}
-	if err := errors.Join(w.archive(s), w.close()); err != nil {
+	if err := y.runArchiveScripts(s); err != nil {
 		return err
 	}
 	return tree.Remove(y.spaceDir(s.load()))
@@ -87,6 +86,9 @@ func (y *Yard) clearEarlierAttempt(s *space) error {
 
 // prepare makes every checkout before it runs any script, since one may need another's files.
 func (y *Yard) prepare(ctx context.Context, s *space) (err error) {
+	if err := y.makeSpaceDir(s.load()); err != nil {
+		return err
+	}
 	w := &workshop{Yard: y, space: s.load(), job: preparing}
 	defer func() { err = errors.Join(err, w.close()) }()
 	for i, c := range w.space.Checkouts {
@@ -95,7 +97,7 @@ func (y *Yard) prepare(ctx context.Context, s *space) (err error) {
 			c.Start, err = w.checkOut(ctx, c, snap)
 		}
 		if err == nil {
-			c.Origin, c.Archived = snap.origin, false
+			c.Origin, c.ClearedUp = snap.origin, false
 			err = s.set(func(r *Record) { r.Checkouts[i] = c })
 		}
 		if err != nil {
@@ -138,12 +140,12 @@ func (y *Yard) unpack(ctx context.Context, s *space) error {
 	}
 	old.working.Lock()
 	defer old.working.Unlock()
-	if err := tree.Unpack(ctx, y.keptFile(old.load()), y.workDir(record), y.Fleet.Settings().Runtime.OwnerOf(record.ID)); err != nil {
+	if err := tree.Unpack(ctx, y.keptFile(old.load()), y.spaceDir(record), y.Fleet.Settings().Runtime.OwnerOf(record.ID)); err != nil {
 		return err
 	}
 	return s.set(func(r *Record) {
 		for i := range r.Checkouts {
-			r.Checkouts[i].Archived = false
+			r.Checkouts[i].ClearedUp = false
 		}
 	})
 }

@@ -65,28 +65,45 @@ func (y *Yard) condemn(s *space, reason string, allowed func(*box.Box) error) er
 	return s.set(func(r *Record) { r.State, r.Ending = Removing, reason })
 }
 
-// salvage runs the archive scripts, and keeps the work that is nowhere else. After it the checkouts can go.
+// salvage keeps the work that is nowhere else, and then runs the archive scripts, which may delete anything. After it the checkouts can go.
 func (y *Yard) salvage(s *space) error {
-	record := s.load()
-	w := &workshop{Yard: y, space: record, job: archiving}
-	err := w.archive(s)
-	unpushed := err == nil && record.Entered && w.hasUnpushedWork(y.life)
-	if err := errors.Join(err, w.close()); err != nil {
+	if err := y.keepUnpushed(s); err != nil {
 		return err
 	}
-	var kept *Kept
-	if _, err := os.Stat(y.workDir(record)); unpushed && err == nil {
-		if kept, err = y.pack(record); err != nil {
-			return err
-		}
+	if err := y.runArchiveScripts(s); err != nil {
+		return err
 	}
-	return s.set(func(r *Record) { r.State, r.Kept, r.Failure = Removed, kept, nil })
+	return s.set(func(r *Record) { r.State, r.Failure = Removed, nil })
+}
+
+func (y *Yard) keepUnpushed(s *space) error {
+	record := s.load()
+	if !record.Entered {
+		return nil
+	}
+	w := &workshop{Yard: y, space: record, job: inspecting}
+	pushed := w.allPushed(y.life)
+	var kept *Kept
+	err := w.close()
+	if _, missing := os.Stat(y.spaceDir(record)); err == nil && !pushed && missing == nil {
+		kept, err = y.pack(record)
+	}
+	if err != nil {
+		return err
+	}
+	return s.set(func(r *Record) { r.Kept, r.Entered = kept, false })
+}
+
+func (y *Yard) runArchiveScripts(s *space) error {
+	w := &workshop{Yard: y, space: s.load(), job: archiving}
+	err := w.archive(s)
+	return errors.Join(err, w.close())
 }
 
 // archive runs the script of each checkout that exists. One that the gateway's stop cuts off runs again.
 func (w *workshop) archive(s *space) error {
 	for i, c := range w.space.Checkouts {
-		if c.Start == "" || c.Archived {
+		if c.Start == "" || c.ClearedUp {
 			continue
 		}
 		if _, err := w.runScript(w.life, c, Archive); err != nil {
@@ -95,7 +112,7 @@ func (w *workshop) archive(s *space) error {
 		if w.life.Err() != nil {
 			return errClosing
 		}
-		if err := s.set(func(r *Record) { r.Checkouts[i].Archived = true }); err != nil {
+		if err := s.set(func(r *Record) { r.Checkouts[i].ClearedUp = true }); err != nil {
 			return err
 		}
 	}
@@ -107,7 +124,7 @@ func (y *Yard) pack(record *Record) (*Kept, error) {
 	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return nil, err
 	}
-	if err := tree.Pack(y.life, y.workDir(record), file); err != nil {
+	if err := tree.Pack(y.life, y.spaceDir(record), file); err != nil {
 		y.Log.Error("a space's unpushed work could not be packed", "space", record.ID, "error", err)
 		return nil, problem.Conflict.New("It is tried again each minute. The gateway's log has the cause, such as a full disk.",
 			"space %s stays for now, since its unpushed work could not be packed", record.ID)
@@ -121,7 +138,7 @@ func (y *Yard) pack(record *Record) (*Kept, error) {
 
 // findKept's caller holds y.mu.
 func (y *Yard) findKept(team, id string) (*space, error) {
-	if s := y.spaces[id]; s != nil && s.load().Team == team && s.load().Kept != nil {
+	if s := y.spaces[id]; s != nil && s.load().Team == team && s.load().State == Removed && s.load().Kept != nil {
 		return s, nil
 	}
 	return nil, problem.NotFound.New("GET /v1/spaces?state=removed lists the work that is kept.", "no work is kept of a space %.40q", id)

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -40,7 +39,7 @@ type Repo struct {
 
 type repo struct {
 	record   atomic.Pointer[Repo] // replaced under Yard.mu
-	fetching sync.Mutex
+	fetching chan struct{}        // a lock whose wait can be given up
 	history  history
 	pending  bool // its registration is in progress; guarded by Yard.mu
 }
@@ -48,7 +47,7 @@ type repo struct {
 func (r *repo) load() *Repo { return r.record.Load() }
 
 func (y *Yard) addRepo(stored Repo, runs []Run) *repo {
-	r := &repo{history: history{store: y.Store, repoID: stored.ID, runs: runs, changed: make(chan struct{})}}
+	r := &repo{fetching: make(chan struct{}, 1), history: history{store: y.Store, repoID: stored.ID, runs: runs, changed: make(chan struct{})}}
 	r.record.Store(&stored)
 	y.repos[stored.ID] = r
 	return r
@@ -114,7 +113,7 @@ func (y *Yard) Register(ctx context.Context, who auth.Identity, req Registration
 	y.mu.Lock()
 	r := y.addRepo(record, nil)
 	r.pending = true
-	err := cmp.Or(y.checkRoom(&record), y.Store.PutRepo(record))
+	err := cmp.Or(y.checkRoomForRepo(&record), y.Store.PutRepo(record))
 	y.mu.Unlock()
 	if err == nil {
 		_, err = y.fetch(ctx, r)
@@ -122,7 +121,7 @@ func (y *Yard) Register(ctx context.Context, who auth.Identity, req Registration
 	y.mu.Lock()
 	defer y.mu.Unlock()
 	if r.pending = false; err == nil {
-		err = y.checkRoom(&record)
+		err = y.checkRoomForRepo(&record)
 	}
 	if err != nil {
 		return nil, err // the sweeper takes the rest
@@ -130,8 +129,8 @@ func (y *Yard) Register(ctx context.Context, who auth.Identity, req Registration
 	return y.changeRepo(r, func(r *Repo) { r.Retired = false })
 }
 
-// checkRoom's caller holds y.mu.
-func (y *Yard) checkRoom(record *Repo) error {
+// checkRoomForRepo's caller holds y.mu.
+func (y *Yard) checkRoomForRepo(record *Repo) error {
 	if _, err := y.findRepo(record.Team, record.Name); err == nil {
 		return problem.Conflict.New("Choose another name, or remove that one.", "there is a repo named %s already", record.Name)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"path/filepath"
 	"time"
@@ -50,7 +49,7 @@ func (w *workshop) runScript(ctx context.Context, c Checkout, kind Kind) (Run, e
 	case w.life.Err() != nil && err != nil:
 		return out.finish(RunFailed, nil, cutOff)
 	case ctx.Err() != nil && err != nil:
-		return out.finish(RunFailed, nil, "its space was removed")
+		return out.finish(RunFailed, nil, aborted)
 	case err != nil:
 		return out.finish(RunFailed, nil, problem.From(err, w.Log).Message)
 	case *outcome.ExitCode != 0:
@@ -70,7 +69,7 @@ func (w *workshop) withHint(reason string, outcome box.Outcome) string {
 }
 
 // execute counts a script's time from when the policies have allowed it.
-func (w *workshop) execute(ctx context.Context, r *Repo, kind Kind, limit time.Duration, out io.Writer) (outcome box.Outcome, _ error) {
+func (w *workshop) execute(ctx context.Context, r *Repo, kind Kind, limit time.Duration, out *recorder) (outcome box.Outcome, _ error) {
 	b, err := w.open()
 	if err != nil {
 		return outcome, err
@@ -100,7 +99,7 @@ func (w *workshop) variables(r *Repo, checkout, source string) map[string]string
 	return map[string]string{"CC_WORKSPACE_PATH": checkout, "CC_ROOT_PATH": source, "CC_SPACE_ID": w.space.ID, "CC_SPACE_NAME": w.space.Name, "CC_REPO_NAME": r.Name}
 }
 
-func (w *workshop) executeOnHost(ctx context.Context, r *Repo, script string, out io.Writer) (outcome box.Outcome, _ error) {
+func (w *workshop) executeOnHost(ctx context.Context, r *Repo, script string, out *recorder) (outcome box.Outcome, _ error) {
 	dir := filepath.Join(w.workDir(w.space), r.Name)
 	if resolved(dir) != filepath.Join(resolved(w.workDir(w.space)), r.Name) {
 		return outcome, problem.Conflict.New("", "its checkout has been replaced by a link")
@@ -113,6 +112,6 @@ func (w *workshop) executeOnHost(ctx context.Context, r *Repo, script string, ou
 	maps.Copy(all, env)
 	// The checkout may be another user's, which git would refuse.
 	all["GIT_CONFIG_COUNT"], all["GIT_CONFIG_KEY_0"], all["GIT_CONFIG_VALUE_0"] = "1", "safe.directory", resolved(dir)
-	code, err := w.RunOnHost(ctx, script, dir, all, out)
+	code, err := w.RunOnHost(ctx, out.run.ID, script, dir, all, out)
 	return box.Outcome{ExitCode: &code}, cmp.Or(err, tree.Chown(w.workDir(w.space), w.Fleet.Settings().Runtime.OwnerOf(w.space.ID)))
 }

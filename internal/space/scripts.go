@@ -50,9 +50,11 @@ func (y *Yard) judge(ctx context.Context, who guard.Subject, r *Repo, script str
 	return y.Guard.CheckCommand(ctx, who, guard.Script{Text: script, Dir: box.WorkDir + "/" + r.Name, Rechecked: rechecked})
 }
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Admit makes a script what it would be if it had been saved on Linux, and has the policies judge it. It may wait for a person.
 func (y *Yard) Admit(ctx context.Context, who auth.Identity, r *Repo, kind Kind, script *string) error {
-	if *script = strings.ReplaceAll(strings.TrimPrefix(*script, "\uFEFF"), "\r\n", "\n"); strings.TrimSpace(*script) == "" {
+	if *script = lineEnds.Replace(strings.TrimPrefix(*script, "\uFEFF")); strings.TrimSpace(*script) == "" {
 		*script = ""
 		return nil
 	}

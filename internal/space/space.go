@@ -41,7 +41,7 @@ type Record struct {
 	Base      string        `json:"base,omitempty"`
 	Restores  string        `json:"restores,omitempty"` // the space whose kept work it begins with
 	Trial     *Trial        `json:"trial,omitempty"`
-	Entered   bool          `json:"entered,omitempty"` // an agent may have worked in it
+	Entered   bool          `json:"entered,omitempty"` // it may have an agent's work that is nowhere else
 	Failure   *Failure      `json:"failure,omitempty"`
 	Ending    string        `json:"ending,omitempty"` // why it is to go
 	Kept      *Kept         `json:"kept,omitempty"`
@@ -56,8 +56,8 @@ type Checkout struct {
 	Branch string `json:"branch"`
 	Origin string `json:"origin,omitempty"`
 	Start  string `json:"start,omitempty"` // the commit that it began at, once it exists
-	// Archived says that its script has run, or that it needs none.
-	Archived bool `json:"archived,omitempty"`
+	// ClearedUp says that its archive script has run, or that it has none.
+	ClearedUp bool `json:"clearedUp,omitempty"`
 }
 
 // A Trial makes a space the test of one script. Such a space has no box, and is in no list.
@@ -165,7 +165,7 @@ func (y *Yard) allSpaces() []*space {
 }
 
 func errNoSpace(id string) error {
-	return problem.NotFound.New("The list of your team's spaces has their ids. With state=removed it has those whose work is kept.", "there is no space %.40q", id)
+	return problem.NotFound.New("The list of your team's spaces has their ids. With state=removed it has those whose work is kept, of which restore makes a new space.", "there is no space %.40q", id)
 }
 
 // find returns a team's space, unless it has been removed.
@@ -214,7 +214,7 @@ func (r *Record) CheckReady() error {
 	case Provisioning:
 		return problem.Conflict.New("Wait for it: GET /v1/spaces/"+r.ID+"?waitSec=300.", "space %s is still being set up", r.ID)
 	case Failed:
-		return problem.SpaceFailed.New("Once the cause is mended, retry the space.", "%s", strings.TrimSpace(fmt.Sprintf("space %s has failed: %s\n%s", r.ID, r.Failure.Reason, r.Failure.Brief().Output)))
+		return problem.SpaceFailed.New("Once the cause is mended, retry the space. If the request was at fault, remove it and make another.", "%s", strings.TrimSpace(fmt.Sprintf("space %s has failed: %s\n%s", r.ID, r.Failure.Reason, r.Failure.Brief().Output)))
 	default:
 		return r.errEnding()
 	}

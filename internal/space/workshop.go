@@ -18,9 +18,11 @@ import (
 const (
 	preparing box.Job = "preparing"
 	archiving box.Job = "archiving"
+	// inspecting runs git where an agent has set it up, and so has no source in sight.
+	inspecting box.Job = "inspecting"
 )
 
-// A workshop is a box of the gateway's own over a space's checkouts. It alone sees the repos' sources.
+// A workshop is a box of the gateway's own over a space's checkouts. Only one for scripts sees the repos' sources.
 type workshop struct {
 	*Yard
 	space *Record
@@ -51,9 +53,10 @@ echo "../../../../` + mirrorsName + `/$REPO" >.git/objects/info/alternates
 cat >.git/packed-refs
 git for-each-ref --format="^%(objectname)" refs/tags >.git/first-tags
 [[ -z $SHALLOW ]] || printf %s "$SHALLOW" >.git/shallow
-[[ -z $ORIGIN ]] || git remote add origin -- "$ORIGIN"
+git config remote.origin.fetch "+refs/heads/*:refs/remotes/origin/*"
+[[ -z $ORIGIN ]] || git config remote.origin.url "$ORIGIN"
 git update-ref HEAD "$START^{commit}"
-[[ -z $ORIGIN || -z $TRACKS ]] || git branch --quiet --set-upstream-to="origin/$BRANCH"
+[[ -z $TRACKS ]] || git branch --quiet --set-upstream-to="origin/$BRANCH"
 git -c checkout.workers=0 read-tree --reset -u HEAD
 git rev-parse HEAD`
 
@@ -65,6 +68,8 @@ func (w *workshop) checkOut(ctx context.Context, c Checkout, snap snapshot) (str
 	switch existing, named := snap.refs["refs/remotes/origin/"+c.Branch], cmp.Or(snap.refs["refs/remotes/origin/"+base], snap.refs["refs/tags/"+base]); {
 	case existing != "":
 		env["START"], env["TRACKS"] = existing, "yes"
+	case base == "" && snap.head == "":
+		return "", problem.Invalid.New("", "the HEAD of repo %s has no commit; name a branch that it has, or a base", c.Name)
 	case base == "" || named != "":
 		env["START"] = cmp.Or(named, snap.head)
 	case commitID.MatchString(base):
@@ -87,7 +92,7 @@ func (w *workshop) checkOut(ctx context.Context, c Checkout, snap snapshot) (str
 var commitID = regexp.MustCompile(`^[0-9a-f]{7,40}$`)
 
 // pushedScript succeeds only if /work has nothing but its checkouts, and they nothing but ignored files, that is not elsewhere too.
-const pushedScript = `set -e
+const pushedScript = `set -eo pipefail
 shopt -s dotglob nullglob
 read -ra starts <<<"$STARTS"
 entries=(*)
@@ -96,12 +101,13 @@ for start in "${starts[@]}"; do
 	cd "/work/${start%=*}"
 	tags=$(<.git/first-tags)
 	changes=$(git status --porcelain --untracked-files=normal --ignore-submodules=none)
-	commits=$(git rev-list -1 --all --stdin --not --remotes "${start#*=}" <<<"$tags")
-	[[ -z $changes$commits && ! -e .git/worktrees && ! -e .git/modules ]] || exit 1
+	commits=$(git rev-list -1 --all --stdin --not --remotes=origin "${start#*=}" <<<"$tags")
+	unwatched=$(git ls-files -v | { grep -v "^H" || true; })
+	[[ -z $changes$commits$unwatched && ! -e .git/worktrees && ! -e .git/modules ]] || exit 1
 done`
 
-// hasUnpushedWork says yes when it cannot tell. It runs git where an agent may have set traps, so the policies judge it.
-func (w *workshop) hasUnpushedWork(ctx context.Context) bool {
+// allPushed says no when it cannot tell. It runs git where an agent may have set traps, so the policies judge it.
+func (w *workshop) allPushed(ctx context.Context) bool {
 	var starts []string
 	for _, c := range w.space.Checkouts {
 		starts = append(starts, c.Name+"="+c.Start)
@@ -109,7 +115,7 @@ func (w *workshop) hasUnpushedWork(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, w.settings.Load().ArchiveTimeout)
 	defer cancel()
 	_, pushed, err := w.ask(ctx, box.Command{Cmd: pushedScript, Env: map[string]string{"STARTS": strings.Join(starts, " ")}, Clearance: guard.Unattended})
-	return err != nil || !pushed
+	return err == nil && pushed
 }
 
 func (w *workshop) ask(ctx context.Context, command box.Command) (said string, succeeded bool, _ error) {

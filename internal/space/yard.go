@@ -55,7 +55,9 @@ type Parts struct {
 	// Proxy returns the URL of a proxy that reaches what a team's boxes may, until ctx ends.
 	Proxy func(ctx context.Context, team, repoID string) (string, error)
 	// RunOnHost runs bash -lc outside any box. It ends all that the script has started if ctx ends first.
-	RunOnHost func(ctx context.Context, script, dir string, env map[string]string, output io.Writer) (exitCode int, _ error)
+	RunOnHost func(ctx context.Context, runID, script, dir string, env map[string]string, output io.Writer) (exitCode int, _ error)
+	// EndOnHost ends what is left there of a run.
+	EndOnHost func(runID string)
 }
 
 // A Yard is all the repos and spaces of a gateway.
@@ -86,7 +88,7 @@ func Load(parts Parts) (*Yard, error) {
 		return nil, fmt.Errorf("reading the repos and spaces: %w", err)
 	}
 	for _, stored := range repos {
-		if err := y.addRepo(stored, runs[stored.ID]).history.failUnfinished(); err != nil {
+		if err := y.addRepo(stored, runs[stored.ID]).history.failUnfinished(y.EndOnHost); err != nil {
 			return nil, err
 		}
 	}

@@ -90,7 +90,10 @@ func (s share) done(g *guest) error {
 	if !content.Empty() { // someone who writes a note and then presses Done still means it to be read
 		return s.answer(g, content)
 	}
-	if err = s.desk.Finish(g.card); err == nil {
+	if g.card.Outcome != review.Done { // else it is a repeat
+		err = s.desk.Finish(g.card)
+	}
+	if err == nil {
 		s.confirm(g, review.Done, "")
 	}
 	return err

@@ -185,6 +185,7 @@ func (s share) screen(g *guest) error {
 	if name == review.ViaLink {
 		name = "a person with the review's link"
 	}
+	holding := false
 	screen.Serve(g.w, g.r, b, screen.Viewer{
 		Over:     ended,
 		Operates: func(bool) bool { return b.HeldBy(g.card.ID) },
@@ -192,6 +193,10 @@ func (s share) screen(g *guest) error {
 			if _, _, err := s.desk.Live(g.card); err != nil {
 				return err
 			}
+			if holding && !b.HeldBy(g.card.ID) {
+				return problem.Forbidden.New("", "the box was handed back to its agent")
+			}
+			holding = true
 			return b.HoldForCard(g.card.ID, name)
 		},
 	})

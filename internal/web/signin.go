@@ -3,6 +3,7 @@ package web
 import (
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync/atomic"
 
@@ -80,11 +81,12 @@ func (s *SignIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.leadToService(w, r, who)
 		return
 	}
-	next := query.Get("next")
-	if !strings.HasPrefix(next, AppPath) || strings.Contains(next, `\`) { // which a browser reads as a slash
-		next = AppPath
+	next := AppPath
+	if u, err := url.Parse(query.Get("next")); err == nil && strings.HasPrefix(path.Clean(u.Path)+"/", AppPath) && !strings.Contains(u.Path, "..") {
+		next = (&url.URL{Path: u.Path, RawQuery: u.RawQuery}).RequestURI()
 	}
-	http.Redirect(w, r, next, http.StatusSeeOther)
+	w.Header().Set("Location", next)
+	w.WriteHeader(http.StatusSeeOther)
 }
 
 var errSpentLink = problem.NotFound.New("Ask for a new one, or enter a token.", "this link was used, or has expired")

@@ -106,6 +106,7 @@ func (o *Outbox) attempt(d Delivery) (over bool) {
 	hooks := *o.hooks.Load()
 	i := slices.IndexFunc(hooks, func(h *Hook) bool { return h.key == d.Hook })
 	if i < 0 {
+		o.log.Warn("a delivery was dropped, since its webhook is no longer configured", "delivery", d.ID)
 		return true
 	}
 	err := hooks[i].post(o.life, d)

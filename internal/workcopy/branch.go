@@ -141,6 +141,9 @@ func (w Workspace) DeleteBranch(name string) (kept string, err error) {
 		if _, err := s.findBranch(name); err != nil {
 			return err
 		}
+		if IsServed(s.at(name).dataDir()) {
+			return fmt.Errorf("the branch %s is being served; stop its server first", name)
+		}
 		if exists(s.at(name).Dir()) {
 			now, err := s.snapshot(s.at(name))
 			if err != nil {

@@ -7,8 +7,10 @@
 package workcopy
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/boxgate/boxgate/internal/files"
 )
@@ -51,6 +53,22 @@ func (w Workspace) Dir() string {
 func (w Workspace) DataDir() (string, error) {
 	return w.dataDir(), os.MkdirAll(w.dataDir(), 0o700)
 }
+
+// ServingName is the file in a [Workspace.DataDir] that its server keeps locked.
+const ServingName = "serving.json"
+
+// IsServed reports whether a server has that lock.
+func IsServed(dataDir string) bool {
+	file, err := os.Open(filepath.Join(dataDir, ServingName))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	return errors.Is(syscall.Flock(int(file.Fd()), syscall.LOCK_SH|syscall.LOCK_NB), syscall.EWOULDBLOCK)
+}
+
+// BranchName returns "" for the root.
+func (w Workspace) BranchName() string { return w.branch }
 
 func (w Workspace) dataDir() string { return filepath.Join(w.root, dataPath, w.key()) }
 

@@ -181,7 +181,7 @@ func TestAServerEndsItsOwnProcessesAndNoOthers(t *testing.T) {
 		return pid
 	}
 	orphan := pidOf(s.Sh("(trap '' TERM HUP; exec sleep 600) & echo $!"))
-	timedOut := s.Exec(JSON{"cmd": "setsid sleep 600 & echo $!; sleep 600", "timeoutSec": 2})
+	timedOut := s.Exec(JSON{"cmd": "(setsid sleep 600 & echo $!); sleep 600", "timeoutSec": 2})
 	rig.Eventually(t, "the timeout has ended the tree", func() bool { return !rig.Alive(pidOf(timedOut.Stdout)) })
 	rig.Equal(t, "another command's process", rig.Alive(orphan), true)
 	s.Stop()

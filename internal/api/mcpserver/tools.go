@@ -38,8 +38,8 @@ var tools = []tool{
 			"To go on with the files of any other box that has stopped, give restore."},
 	{name: "sandbox_spaces", outside: true,
 		description: "Manage spaces. list shows them, and repos the repos that sandbox_start can check out. status shows or waits for one. " +
-			"retry sets a failed one up again. remove destroys one that is finished with, and keeps any unpushed work.",
-		actions: []action{{"list", "listSpaces"}, {"repos", "listRepos"}, {"status", "getSpace"}, {"retry", "retrySpace"}, {"remove", "deleteSpace"}}},
+			"retry sets a failed one up again. remove destroys one that is finished with, and keeps any unpushed work, of which create with restore makes a space again.",
+		actions: []action{{"list", "listSpaces"}, {"repos", "listRepos"}, {"status", "getSpace"}, {"retry", "retrySpace"}, {"remove", "deleteSpace"}, {"create", "createSpace"}}},
 	{name: "sandbox_list", actions: only("listBoxes"), readOnly: true, outside: true,
 		description: "List your team's boxes. Look here before starting another."},
 	{name: "sandbox_status", actions: only("getBox"), readOnly: true,

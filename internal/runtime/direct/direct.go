@@ -37,8 +37,9 @@ func (r *Runtime) Start(_ context.Context, spec box.Spec) (box.Instance, error) 
 	if err := os.MkdirAll(r.Scratch, 0o700); err != nil {
 		return nil, err
 	}
+	EndScript(spec.ID) // the commands of a server that was killed
 	ctx, end := context.WithCancel(context.Background())
-	i := &instance{host: &host{sessions: map[boxd.Tag]int{}}, end: end, exited: make(chan struct{})}
+	i := &instance{host: newHost(spec.ID), end: end, exited: make(chan struct{})}
 	daemon := boxd.New(boxd.Config{
 		Box: spec.ID, Secret: spec.Secret, Root: spec.Root, Env: r.environment(spec.Root), Host: i.host, Fenced: true,
 		Capabilities: []wire.Capability{wire.CanExposePorts, wire.CanPassSockets, wire.CanUseTools},

@@ -2,16 +2,18 @@ package direct
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
 	gopsnet "github.com/shirou/gopsutil/v4/net"
 	"github.com/shirou/gopsutil/v4/process"
-	"golang.org/x/sys/unix"
 
 	"github.com/boxgate/boxgate/internal/boxd"
 )
@@ -19,17 +21,29 @@ import (
 const (
 	// exitGrace is how long commands get to end by themselves when the daemon does.
 	exitGrace = 2 * time.Second
-	// pruneAt is how many commands may be remembered before those with no process left are forgotten.
-	pruneAt = 256
+	// markName is a variable that a command's processes pass on, also through new sessions and lost parents. Only Linux shows it.
+	markName = "BOXGATE_COMMAND"
 )
 
 // host is the [boxd.Host] of a daemon among the user's other processes. It knows its own by their
-// sessions and their parents, and signals no other.
+// sessions, their parents and their marks, and signals no other.
 type host struct {
+	id       string
+	pruneDue atomic.Bool
+
 	mu       sync.Mutex       // guards all below
 	sessions map[boxd.Tag]int // each command's; negative once its leader has ended
-	spawned  int
 	closed   bool
+}
+
+func newHost(id string) *host { return &host{id: id, sessions: map[boxd.Tag]int{}} }
+
+// mark returns the entry in the environment of a command's processes. With no tag, it is how that of every command begins.
+func (h *host) mark(tag boxd.Tag) string {
+	if tag == 0 {
+		return markName + "=" + h.id + "."
+	}
+	return fmt.Sprint(h.mark(0), tag, ".")
 }
 
 func (h *host) Spawn(p boxd.Program, stdio [3]*os.File) (int, <-chan syscall.WaitStatus, error) {
@@ -38,11 +52,8 @@ func (h *host) Spawn(p boxd.Program, stdio [3]*os.File) (int, <-chan syscall.Wai
 	if h.closed {
 		return 0, nil, errors.New("the server is stopping")
 	}
-	if h.spawned++; h.spawned%pruneAt == 0 {
-		h.prune()
-	}
 	started, err := os.StartProcess(p.Path, p.Args, &os.ProcAttr{
-		Dir: p.Dir, Env: p.Env, Files: stdio[:], Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal},
+		Dir: p.Dir, Env: append(p.Env, h.mark(p.Tag)), Files: stdio[:], Sys: &syscall.SysProcAttr{Setsid: true, Setctty: p.Terminal},
 	})
 	if err != nil {
 		return 0, nil, err
@@ -57,49 +68,20 @@ func (h *host) Spawn(p boxd.Program, stdio [3]*os.File) (int, <-chan syscall.Wai
 		h.sessions[p.Tag] = -pid
 		h.mu.Unlock()
 		exited <- state.Sys().(syscall.WaitStatus)
+		if h.pruneDue.CompareAndSwap(false, true) {
+			time.AfterFunc(time.Second, h.prune)
+		}
 	}()
 	return pid, exited, nil
 }
 
+// prune forgets the sessions that have no process left, before another's can get their numbers.
 func (h *host) prune() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.pruneDue.Store(false)
 	now := takeCensus()
 	maps.DeleteFunc(h.sessions, func(_ boxd.Tag, session int) bool { return session < 0 && len(now.members(session)) == 0 })
-}
-
-// A census is the machine's processes at one moment.
-type census struct {
-	bySession, byParent map[int][]int
-}
-
-func takeCensus() census {
-	c := census{map[int][]int{}, map[int][]int{}}
-	pids, _ := process.Pids() // without them there is nothing to signal
-	for _, pid := range pids {
-		session, sessionErr := unix.Getsid(int(pid))
-		if parent, err := (&process.Process{Pid: pid}).Ppid(); err == nil && sessionErr == nil { // else it has just ended
-			c.bySession[session], c.byParent[int(parent)] = append(c.bySession[session], int(pid)), append(c.byParent[int(parent)], int(pid))
-		}
-	}
-	return c
-}
-
-// members returns those of a session as [host.sessions] has it, and all that descends from them.
-func (c census) members(session int) []int {
-	if session < 0 {
-		if session = -session; slices.Contains(c.bySession[session], session) {
-			return nil // another's process has the number now
-		}
-	}
-	members := slices.Clone(c.bySession[session])
-	for i := 0; i < len(members); i++ {
-		members = append(members, slices.DeleteFunc(slices.Clone(c.byParent[members[i]]), func(child int) bool { return slices.Contains(c.bySession[session], child) })...)
-	}
-	return slices.DeleteFunc(members, isZombie)
-}
-
-func isZombie(pid int) bool {
-	status, _ := (&process.Process{Pid: int32(pid)}).Status()
-	return slices.Contains(status, process.Zombie)
 }
 
 // processes returns those of one command, or with no tag, of all.
@@ -112,7 +94,13 @@ func (h *host) processes(tag boxd.Tag) (pids []int) {
 			pids = append(pids, now.members(session)...)
 		}
 	}
-	return pids
+	for _, pid := range slices.Concat(slices.Collect(maps.Values(now.bySession))...) {
+		env, _ := (&process.Process{Pid: int32(pid)}).Environ() // that of another user's cannot be read
+		if pid != os.Getpid() && slices.ContainsFunc(env, func(entry string) bool { return strings.HasPrefix(entry, h.mark(tag)) }) {
+			pids = append(pids, pid)
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(pids)))
 }
 
 func (h *host) SignalTree(_ int, tag boxd.Tag, signal syscall.Signal) bool {

@@ -17,7 +17,7 @@ var inherited = []string{"PATH", "HOME", "USER", "LOGNAME", "LANG", "XDG_RUNTIME
 const lastWords = 200 * time.Millisecond
 
 // RunScript runs bash -lc in a directory. If ctx ends first it ends all that the script has started; otherwise that stays.
-func RunScript(ctx context.Context, script, dir string, vars map[string]string, output io.Writer) (exitCode int, _ error) {
+func RunScript(ctx context.Context, id, script, dir string, vars map[string]string, output io.Writer) (exitCode int, _ error) {
 	var env []string
 	for _, name := range inherited {
 		if value, set := os.LookupEnv(name); set {
@@ -36,7 +36,7 @@ func RunScript(ctx context.Context, script, dir string, vars map[string]string, 
 	if err != nil {
 		return 0, err
 	}
-	h := &host{sessions: map[boxd.Tag]int{}}
+	h := newHost(id)
 	_, exited, err := h.Spawn(boxd.Program{Path: "/bin/bash", Args: []string{"bash", "-lc", "--", script}, Env: env, Dir: dir}, [3]*os.File{null, writer, writer})
 	writer.Close()
 	drained := make(chan struct{})
@@ -61,3 +61,6 @@ func RunScript(ctx context.Context, script, dir string, vars map[string]string, 
 	}
 	return boxd.ExitCode(status), err
 }
+
+// EndScript ends what an earlier process of the gateway's has left of a script that it ran under that id.
+func EndScript(id string) { newHost(id).SignalTree(0, 0, syscall.SIGKILL) }

@@ -95,7 +95,7 @@ func (r *Runtime) makeFiles(ctx context.Context, spec box.Spec, owner tree.Owner
 		return err
 	}
 	work := filepath.Join(dir, "work")
-	if _, err := os.Stat(work); spec.Restore != "" && errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(work); spec.Restore != "" && spec.Work == "" && errors.Is(err, fs.ErrNotExist) {
 		if err := tree.Unpack(ctx, r.archivePath(spec.Restore), work, owner); err != nil {
 			return fmt.Errorf("restoring the files of box %s: %w", spec.Restore, err)
 		}

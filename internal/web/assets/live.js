@@ -31,7 +31,17 @@ async function evaluate(product, script) {
   const target = await (scene ??= loadScene(product));
   const { port1, port2 } = new MessageChannel();
   target.postMessage(script, new URL(product.src).origin, [port2]);
-  return new Promise((answered) => (port1.onmessage = ({ data }) => answered(data)));
+  // The frame may hold an error page, or the script may never settle: the next one gets a new frame.
+  const giveUp = setTimeout(() => {
+    document.querySelectorAll("iframe[name=scene], form[target=scene]").forEach((element) => element.remove());
+    scene = undefined;
+  }, 20_000);
+  return new Promise((answered) => {
+    port1.onmessage = ({ data }) => {
+      clearTimeout(giveUp);
+      answered(data);
+    };
+  });
 }
 
 /**
