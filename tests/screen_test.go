@@ -29,8 +29,8 @@ func decodePNG(t *testing.T, content []byte) image.Image {
 	return picture
 }
 
-func colourAt(picture image.Image, x, y int) color.RGBA {
-	return color.RGBAModel.Convert(picture.At(x, y)).(color.RGBA)
+func sample(picture image.Image) color.RGBA {
+	return color.RGBAModel.Convert(picture.At(300, 200)).(color.RGBA)
 }
 
 func shot(b rig.Box, request JSON) (picture image.Image, takeover bool) {
@@ -46,7 +46,7 @@ func awaitColour(b rig.Box, want color.RGBA) {
 	b.Client.T.Helper()
 	rig.Eventually(b.Client.T, fmt.Sprint("the screen shows ", want), func() bool {
 		picture, _ := shot(b, JSON{})
-		return colourAt(picture, 300, 200) == want
+		return sample(picture) == want
 	})
 }
 
@@ -90,7 +90,7 @@ func TestTheDesktopStartsForItsFirstProgram(t *testing.T) {
 		}
 		b.Call("POST", "/review", JSON{"what": "x", "open": "box"}).WantError(409, "nothing_on_screen", "nothing is on this box's screen for a person to use: ")
 		picture, _ := shot(b, JSON{})
-		rig.Equal(t, "the empty screen", []any{picture.Bounds().Size(), colourAt(picture, 300, 200)}, []any{image.Pt(1280, 800), black})
+		rig.Equal(t, "the empty screen", []any{picture.Bounds().Size(), sample(picture)}, []any{image.Pt(1280, 800), black})
 	})
 }
 
@@ -126,7 +126,7 @@ func TestInputReachesARealProgram(t *testing.T) {
 	b.Call("POST", "/takeover", nil).Want(200)
 	b.Call("POST", "/input", JSON{"steps": []JSON{{"action": "type", "text": "no"}}}).Want(423)
 	picture, takeover := shot(b, JSON{})
-	rig.Equal(t, "a shot in a takeover", []any{colourAt(picture, 300, 200), takeover}, []any{red, true})
+	rig.Equal(t, "a shot in a takeover", []any{sample(picture), takeover}, []any{red, true})
 	rig.Equal(t, "what refused steps typed", b.Download("typed").Body, before)
 }
 
@@ -139,7 +139,7 @@ func TestPicturesOfPages(t *testing.T) {
 	})
 	b.OpenReview("Look", 3000)
 	card := g.Get(b.Look().Review.ShotURL).Want(200)
-	rig.Equal(t, "the card's picture", colourAt(decodePNG(t, []byte(card.Body)), 300, 200), red)
+	rig.Equal(t, "the card's picture", sample(decodePNG(t, []byte(card.Body))), red)
 
 	b.With(g.Client).Call("POST", "/takeover", nil).Want(200)
 	result, err := rig.ConnectMCP(t, b.Client.MCPAt("/mcp"), "").CallTool(t.Context(), &mcp.CallToolParams{
@@ -147,7 +147,7 @@ func TestPicturesOfPages(t *testing.T) {
 	})
 	rig.Check(t, err)
 	rig.Equal(t, "the text", result.Content[0].(*mcp.TextContent).Text, `{"mime":"image/png","width":600,"height":500,"takeover":true}`+"\n")
-	rig.Equal(t, "the page", colourAt(decodePNG(t, result.Content[1].(*mcp.ImageContent).Data), 300, 200), blue)
+	rig.Equal(t, "the page", sample(decodePNG(t, result.Content[1].(*mcp.ImageContent).Data)), blue)
 
 	b.Call("POST", "/shot", JSON{"url": "http://localhost:4444"}).WantError(502, "no_answer", "picture: net::ERR_CONNECTION_REFUSED")
 	b.Call("POST", "/shot", JSON{"url": "file:///etc/passwd"}).WantError(400, "invalid", "url")

@@ -99,7 +99,7 @@ func TestASpaceStartsWhereItIsTold(t *testing.T) {
 	g.Boxgate += "\nspaces {\nrepo_root " + source + "\n}"
 	reload(t, g)
 	odd.Register(JSON{"name": "app", "path": source}, nil)
-	_, b = odd.NewSpace(JSON{"repos": []string{"app"}})
+	_, b = odd.NewSpace(JSON{"repos": []string{"app"}, "branch": "main"})
 	g.Signal(syscall.SIGINT)
 	g.Run()
 	b.Sh("test -e app/file")

@@ -94,14 +94,14 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	g := start(t, rig.Options{})
 	g.As("agent", "")
 	g.Signal(syscall.SIGINT)
-	rig.Check(t, os.WriteFile(g.DataDir()+"/store/FORMAT", []byte("2\n"), 0o600))
+	rig.Check(t, os.WriteFile(g.DataDir()+"/store/FORMAT", []byte("1000\n"), 0o600))
 	before := snapshot(t, g.DataDir())
 
 	output, err := g.RunCaddy("run")
 	if err == nil {
 		t.Error("the gateway ran")
 	}
-	rig.Contains(t, output, "has format 2", "upgrade boxgate")
+	rig.Contains(t, output, "has format 1000", "upgrade boxgate")
 	rig.Equal(t, "the data directory", snapshot(t, g.DataDir()), before)
 }
 

@@ -20,7 +20,7 @@ const (
 
 const conversationHeader = "Boxgate-Conversation"
 
-var conversationID = regexp.MustCompile(`^[A-Za-z0-9_.-]{0,100}$`)
+var conversationID = regexp.MustCompile(`^[A-Za-z0-9_.-]*$`)
 
 // A Waiter is what a client says of itself in its headers.
 type Waiter struct {
@@ -52,7 +52,7 @@ func waiterOf(h http.Header) (Waiter, error) {
 	if seconds, err := strconv.ParseUint(cmp.Or(h.Get("Boxgate-Wait-Sec"), h.Get("X-Psbx-Review-Wait-Sec")), 10, 32); err == nil {
 		w.Patience = min(time.Duration(max(seconds, 1))*time.Second, longestPatience)
 	}
-	if !conversationID.MatchString(w.Conversation) {
+	if len(w.Conversation) > 100 || !conversationID.MatchString(w.Conversation) {
 		return w, problem.Invalid.New("Use up to 100 letters, digits, dots, _ and -.", "%s: it cannot be a conversation's id", conversationHeader)
 	}
 	return w, nil

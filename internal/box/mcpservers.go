@@ -19,7 +19,7 @@ const (
 // MCPExecPrefix and a server's name are the id of its command.
 const MCPExecPrefix = "mcp-"
 
-var mcpName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,39}$`)
+var mcpName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
 // An MCPServer is one that runs in the box, or that the box can reach. It has a command or a URL.
 type MCPServer struct {
@@ -36,7 +36,7 @@ type MCPServer struct {
 func (s MCPServer) check(name string) error {
 	u, err := url.Parse(s.URL)
 	switch {
-	case !mcpName.MatchString(name):
+	case len(name) > 40 || !mcpName.MatchString(name):
 		return problem.Invalid.New("Use up to 40 letters, digits, _ and -.", "mcpServers: %.50q cannot be a server's name", name)
 	case (s.Command == "") == (s.URL == ""):
 		return problem.Invalid.New("Give one of them.", "mcpServers: %s needs either a command or a url", name)

@@ -46,8 +46,8 @@ func (d Dir) locateEntry(path string) (string, error) {
 	return abs, d.checkInside(path, filepath.Join(realPath(filepath.Dir(abs)), filepath.Base(abs)))
 }
 
-func (d Dir) checkInside(path, real string) error {
-	switch rel, err := filepath.Rel(realPath(d.Root), real); {
+func (d Dir) checkInside(path, resolved string) error {
+	switch rel, err := filepath.Rel(realPath(d.Root), resolved); {
 	case err != nil || !filepath.IsLocal(rel):
 		return PathError(path, Errorf(ErrInvalid, "leads out of the workspace %s, to which the file tools keep", d.Root))
 	case IsState(strings.ToLower(rel)): // a file system may ignore case
@@ -59,8 +59,8 @@ func (d Dir) checkInside(path, real string) error {
 // realPath follows the links in as much of a path as exists.
 func realPath(abs string) string {
 	for dir := range upFrom(abs) {
-		if real, err := filepath.EvalSymlinks(dir); err == nil {
-			return filepath.Join(real, abs[len(dir):])
+		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+			return filepath.Join(resolved, abs[len(dir):])
 		}
 	}
 	return abs

@@ -96,7 +96,7 @@ func (d *Desk) Close() {
 	d.sweeping.Wait()
 	for i := range d.receipts {
 		d.receipts[i].Lock()
-		d.receipts[i].Unlock() //nolint:gocritic,staticcheck // whoever had it has finished
+		d.receipts[i].Unlock() //nolint:staticcheck // whoever had it has finished
 	}
 }
 

@@ -110,12 +110,11 @@ func (v *view) relay(ctx context.Context, viewer, server net.Conn, broken chan<-
 
 // attend returns when the view is to end.
 func (v *view) attend(ctx context.Context, broken <-chan struct{}) (websocket.StatusCode, error) {
-	for ticks, lastInput, ending := time.Tick(checkEvery), time.Now(), false; ; {
+	for ticks, lastInput := time.Tick(checkEvery), time.Now(); ; {
+		ending := true
 		select {
 		case <-broken:
-			ending = true
 		case <-v.Over:
-			ending = true
 		case <-v.box.Closing():
 			return websocket.StatusServiceRestart, nil
 		case <-ticks:

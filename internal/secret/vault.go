@@ -24,7 +24,7 @@ const (
 	maxTeamBytes = 512 << 10
 )
 
-var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]{0,127}$`)
+var validName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
 // A Sealed is a secret as it is stored.
 type Sealed struct {
@@ -146,7 +146,7 @@ func (v *Vault) change(team string, edit func(*drawer) error) error {
 func (v *Vault) Set(team string, values map[string]string) error {
 	return v.change(team, func(d *drawer) error {
 		for name, value := range values {
-			if !validName.MatchString(name) {
+			if len(name) > 128 || !validName.MatchString(name) {
 				return problem.Invalid.New("Use up to 128 letters, digits and underscores.", "name: %.40q is not a variable's name", name)
 			}
 			if name == "BASH_ENV" {

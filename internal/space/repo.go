@@ -18,7 +18,7 @@ import (
 
 const maxRepos = 500 // of one team
 
-var repoName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]{0,99}$`)
+var repoName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9._-]*$`)
 
 // A Repo is a registered repository. One that has been handed out is never changed.
 type Repo struct {
@@ -102,7 +102,7 @@ type Registration struct {
 
 // Register makes a repo once its history has been fetched.
 func (y *Yard) Register(ctx context.Context, who auth.Identity, req Registration) (*Repo, error) {
-	if !repoName.MatchString(req.Name) {
+	if len(req.Name) > 100 || !repoName.MatchString(req.Name) {
 		return nil, problem.Invalid.New("Use up to 100 letters, digits, dots, _ and -, and begin with no dot or dash.", "name: %.100q cannot be a directory's", req.Name)
 	}
 	// It is stored as retired first, so that no crash leaves a mirror without a record.

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 )
 
 var (
@@ -24,12 +25,14 @@ var (
 )
 
 // A page may be served on an app's own host, where no path is the gateway's, so it carries its assets inline.
-var pages = template.Must(template.New("").Funcs(template.FuncMap{
-	"stylesheet":  func() template.HTML { return inline("<style>", stylesheet, "</style>") },
-	"retryScript": func() template.HTML { return inline(`<script type="module">`, retryScript, "</script>") },
-	"sceneScript": func() template.HTML { return inline(`<script type="module">`, sceneScript, "</script>") },
-	"sentence":    sentence,
-}).ParseFS(templates, "assets/*.html"))
+var pages = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(template.FuncMap{
+		"stylesheet":  func() template.HTML { return inline("<style>", stylesheet, "</style>") },
+		"retryScript": func() template.HTML { return inline(`<script type="module">`, retryScript, "</script>") },
+		"sceneScript": func() template.HTML { return inline(`<script type="module">`, sceneScript, "</script>") },
+		"sentence":    sentence,
+	}).ParseFS(templates, "assets/*.html"))
+})
 
 func inline(open, asset, end string) template.HTML {
 	return template.HTML(open + asset + end) //nolint:gosec // the assets are the gateway's own
@@ -53,7 +56,7 @@ func keepPrivate(h http.Header) {
 }
 
 func render(w io.Writer, name string, data any) {
-	_ = pages.ExecuteTemplate(w, name, data) // fails only if the visitor has left
+	_ = pages().ExecuteTemplate(w, name, data) // fails only if the visitor has left
 }
 
 // sentence turns an error's message into a sentence for people.

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // Domain is the box domain. It is not under localhost, which dev servers trust.
@@ -167,7 +168,9 @@ func (g *Gateway) Command(args ...string) *exec.Cmd {
 
 // RunCaddy runs a caddy command to its end, and returns what it printed.
 func (g *Gateway) RunCaddy(args ...string) (string, error) {
-	output, err := g.Command(args...).CombinedOutput()
+	cmd := g.Command(args...)
+	defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop() // a gateway that should have refused to run
+	output, err := cmd.CombinedOutput()
 	return string(output), err
 }
 

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/ident"
@@ -18,7 +19,10 @@ import (
 //go:embed templates
 var files embed.FS
 
-var templates = template.Must(template.New("").Funcs(words).ParseFS(files, "templates/*.html"))
+// The CLI links this package for serve, and its other commands should not pay for the parsing.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(words).ParseFS(files, "templates/*.html"))
+})
 
 // A section is an entry of the navigation.
 type section struct {
@@ -63,7 +67,7 @@ func (v *visit) show(status int, name string, p page) {
 	p.Who, p.Path = v.who, v.r.URL.Path
 	p.Sections = slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return s.role != "" && v.who.Require(s.role) != nil })
 	var body bytes.Buffer
-	if err := templates.ExecuteTemplate(&body, name, p); err != nil {
+	if err := templates().ExecuteTemplate(&body, name, p); err != nil {
 		problem.From(err, v.g.Log).WriteJSON(v.w, v.r)
 		return
 	}
