@@ -15,7 +15,7 @@ func TestAScriptRunsInThePageThatThePersonHasOpen(t *testing.T) {
 		g.Serve(b, 3000, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/worker.js" { // it answers every page with the app, as those of single-page apps do
 				w.Header().Set("Content-Type", "text/javascript")
-				fmt.Fprint(w, `onfetch = (e) => e.request.mode === "navigate" && e.request.method === "GET" && e.respondWith(fetch("/"))`)
+				fmt.Fprint(w, `onfetch = (e) => { if (e.request.mode === "navigate" && e.request.method === "GET") e.respondWith(fetch("/")) }`)
 				return
 			}
 			if g.TLS {

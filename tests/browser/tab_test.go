@@ -44,6 +44,17 @@ func must[T any](tab *tab, action chromedp.Action[T]) T {
 	return result
 }
 
+// onNode finds its node again if Chromium has renumbered them, as it does when a page has been parsed. No input was sent then.
+func onNode[T any](tab *tab, action chromedp.Action[T]) {
+	tab.t.Helper()
+	var err error
+	rig.Eventually(tab.t, "the node stays", func() bool {
+		_, err = try(tab, action)
+		return err == nil || !strings.Contains(err.Error(), "node with given id")
+	})
+	rig.Check(tab.t, err)
+}
+
 // eval returns the value of an expression in the page.
 func eval[T any](tab *tab, expression string) T {
 	tab.t.Helper()
@@ -57,12 +68,12 @@ func (tab *tab) open(url string) {
 
 func (tab *tab) click(selector string) {
 	tab.t.Helper()
-	must(tab, chromedp.Click(chromedp.CSS(selector)))
+	onNode(tab, chromedp.Click(chromedp.CSS(selector)))
 }
 
 func (tab *tab) typeInto(selector, text string) {
 	tab.t.Helper()
-	must(tab, chromedp.SendKeys(chromedp.CSS(selector), text))
+	onNode(tab, chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 
 // await waits until an expression is true, in this page or in one that replaces it.
