@@ -19,7 +19,7 @@ var layers = [][]string{
 	{"internal/api", "internal/edge", "internal/web", "internal/egress", "storage", "wasm", "internal/runtime/local", "internal/runtime/direct"},
 	{"internal/box", "internal/review", "internal/screen", "internal/space", "internal/webhook", "internal/guard", "internal/audit", "internal/secret", "internal/boxmcp", "internal/gitarchive", "internal/auth", "internal/workcopy"},
 	{"internal/boxd", "internal/runtime/local/enter", "policies"},
-	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/hostgit", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
+	{"internal/problem", "internal/ident", "internal/tree", "internal/rawsock", "internal/hostgit", "internal/hostpath", "internal/mask", "internal/runes", "internal/files", "internal/dirsync", "internal/shellword", "internal/version"},
 }
 
 // backEnds implement what the domain declares. The faces must not know them.

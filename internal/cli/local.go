@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"strings"
 	"unicode/utf8"
 
+	"github.com/boxgate/boxgate/internal/hostpath"
 	"github.com/boxgate/boxgate/internal/workcopy"
 )
 
@@ -56,7 +56,7 @@ func locally(run func(*call, workcopy.Workspace) error) func(*call) error {
 		if err != nil {
 			return err
 		}
-		if here, _ := os.Getwd(); !given && w.BranchName() != "" && !strings.HasPrefix(here+"/", w.Dir()+"/") {
+		if here, _ := os.Getwd(); !given && w.BranchName() != "" && !hostpath.Within(w.Dir(), here) {
 			note("in the branch %s, which was used last; --workspace-root names another", w.BranchName())
 		}
 		return run(c, w)

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/boxgate/boxgate/internal/hostpath"
 )
 
 // Where a managed working copy keeps its state. No tool shows or touches either.
@@ -34,7 +36,7 @@ func (d Dir) Locate(path string) (string, error) {
 	if !d.Fenced {
 		return abs, nil
 	}
-	return abs, d.checkInside(path, realPath(followLinks(abs)))
+	return abs, d.checkInside(path, hostpath.Real(followLinks(abs)))
 }
 
 // locateEntry is Locate for a path that means a link itself.
@@ -43,25 +45,15 @@ func (d Dir) locateEntry(path string) (string, error) {
 	if !d.Fenced {
 		return abs, nil
 	}
-	return abs, d.checkInside(path, filepath.Join(realPath(filepath.Dir(abs)), filepath.Base(abs)))
+	return abs, d.checkInside(path, filepath.Join(hostpath.Real(filepath.Dir(abs)), filepath.Base(abs)))
 }
 
 func (d Dir) checkInside(path, resolved string) error {
-	switch rel, err := filepath.Rel(realPath(d.Root), resolved); {
+	switch rel, err := filepath.Rel(hostpath.Real(d.Root), resolved); {
 	case err != nil || !filepath.IsLocal(rel):
 		return PathError(path, Errorf(ErrInvalid, "leads out of the workspace %s, to which the file tools keep", d.Root))
 	case IsState(strings.ToLower(rel)): // a file system may ignore case
 		return PathError(path, Errorf(ErrInvalid, "is the workspace's own state; boxgate local manages it"))
 	}
 	return nil
-}
-
-// realPath follows the links in as much of a path as exists.
-func realPath(abs string) string {
-	for dir := range upFrom(abs) {
-		if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-			return filepath.Join(resolved, abs[len(dir):])
-		}
-	}
-	return abs
 }

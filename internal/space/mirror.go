@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/boxgate/boxgate/internal/hostgit"
+	"github.com/boxgate/boxgate/internal/hostpath"
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
@@ -141,7 +142,7 @@ func (y *Yard) lookAtSource(ctx context.Context, r *Repo) (gitDir, origin string
 		}
 	}
 	for _, part := range parts {
-		if err := y.checkAllowed(r, resolved(part)); err != nil {
+		if err := y.checkAllowed(r, hostpath.Real(part)); err != nil {
 			return "", "", err
 		}
 	}

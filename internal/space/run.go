@@ -12,6 +12,7 @@ import (
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/internal/hostpath"
 	"github.com/boxgate/boxgate/internal/ident"
 	"github.com/boxgate/boxgate/internal/mask"
 	"github.com/boxgate/boxgate/internal/problem"
@@ -101,7 +102,7 @@ func (w *workshop) variables(r *Repo, checkout, source string) map[string]string
 
 func (w *workshop) executeOnHost(ctx context.Context, r *Repo, script string, out *recorder) (outcome box.Outcome, _ error) {
 	dir := filepath.Join(w.workDir(w.space), r.Name)
-	if resolved(dir) != filepath.Join(resolved(w.workDir(w.space)), r.Name) {
+	if hostpath.Real(dir) != filepath.Join(hostpath.Real(w.workDir(w.space)), r.Name) {
 		return outcome, problem.Conflict.New("", "its checkout has been replaced by a link")
 	}
 	env, err := w.Vault.Values(r.Team, r.Scripts.Secrets)
@@ -111,7 +112,7 @@ func (w *workshop) executeOnHost(ctx context.Context, r *Repo, script string, ou
 	all := w.variables(r, dir, w.sourceDir(r))
 	maps.Copy(all, env)
 	// The checkout may be another user's, which git would refuse.
-	all["GIT_CONFIG_COUNT"], all["GIT_CONFIG_KEY_0"], all["GIT_CONFIG_VALUE_0"] = "1", "safe.directory", resolved(dir)
+	all["GIT_CONFIG_COUNT"], all["GIT_CONFIG_KEY_0"], all["GIT_CONFIG_VALUE_0"] = "1", "safe.directory", hostpath.Real(dir)
 	code, err := w.RunOnHost(ctx, out.run.ID, script, dir, all, out)
 	return box.Outcome{ExitCode: &code}, cmp.Or(err, tree.Chown(w.workDir(w.space), w.Fleet.Settings().Runtime.OwnerOf(w.space.ID)))
 }

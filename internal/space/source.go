@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/hostpath"
 	"github.com/boxgate/boxgate/internal/problem"
 )
 
@@ -78,24 +78,12 @@ func (y *Yard) checkSource(r *Repo) error {
 }
 
 func (y *Yard) checkAllowed(r *Repo, path string) error {
-	within := func(dir string) bool { return inside(resolved(dir), path) }
+	within := func(dir string) bool { return hostpath.Within(hostpath.Real(dir), path) }
 	switch {
 	case !r.ByOperator && !slices.ContainsFunc(y.settings.Load().RepoRoots, within):
 		return problem.Forbidden.New("Ask the operator to allow its directory with repo_root, or to register it.", "path: %s is not under a directory that the operator allows", path)
-	case within(y.DataDir) || inside(path, resolved(y.DataDir)):
+	case within(y.DataDir) || hostpath.Within(path, hostpath.Real(y.DataDir)):
 		return problem.Invalid.New("Register a clone that is elsewhere.", "path: %s holds the gateway's data directory, or lies in it", path)
 	}
 	return nil
-}
-
-func inside(dir, path string) bool {
-	_, ok := box.Under(strings.TrimSuffix(dir, "/"), path)
-	return ok
-}
-
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }

@@ -9,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/boxgate/boxgate/internal/hostpath"
 )
 
 // A copy of a repository can still lead git to the original: by a .git that points
@@ -41,7 +43,7 @@ func (s *scanner) detach(git *node, source, worktree string) error {
 	if text, err := os.ReadFile(join(own, "commondir")); err == nil {
 		common = resolve(own, string(text))
 	}
-	if !git.isDir() && relative && common == own && within(source, own) {
+	if !git.isDir() && relative && common == own && hostpath.Within(source, own) {
 		return nil // a submodule, whose pointer leads into the copy
 	}
 	if !git.isDir() || common != own {

@@ -7,7 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/boxgate/boxgate/internal/hostpath"
 )
 
 var errTaken = errors.New("choose another --workspace-root")
@@ -76,7 +77,7 @@ func openAt(source, named string, notify Notify) (Workspace, error) {
 	if err != nil {
 		return Workspace{}, err
 	}
-	if source != "" && (within(source, root) || within(root, source)) {
+	if source != "" && (hostpath.Within(source, root) || hostpath.Within(root, source)) {
 		return Workspace{}, fmt.Errorf("the source %s and the workspace %s lie one in the other, and the source must not be written to; "+
 			"choose a --workspace-root outside it", source, root)
 	}
@@ -94,10 +95,6 @@ func openAt(source, named string, notify Notify) (Workspace, error) {
 		}
 		return nil
 	})
-}
-
-func within(dir, path string) bool {
-	return strings.HasPrefix(path+"/", strings.TrimSuffix(dir, "/")+"/")
 }
 
 // makeOnce makes the workspace unless it is there. Until its record is written, nothing but state is.

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/hostpath"
 )
 
 const (
@@ -58,7 +59,7 @@ func ownCgroup() cgroup {
 	mounts, _ := self.MountInfo()
 	for _, group := range groups {
 		for _, mount := range mounts {
-			if group.HierarchyID == 0 && mount.FSType == "cgroup2" && within(mount.Root, group.Path) {
+			if group.HierarchyID == 0 && mount.FSType == "cgroup2" && hostpath.Within(mount.Root, group.Path) {
 				return cgroup(filepath.Join(mount.MountPoint, strings.TrimPrefix(group.Path, mount.Root)))
 			}
 		}

@@ -19,6 +19,7 @@ import (
 	"slices"
 
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/hostpath"
 	"github.com/boxgate/boxgate/internal/tree"
 )
 
@@ -43,10 +44,10 @@ func New(cfg Config) (*Runtime, error) {
 		if err := toolchain.Check(); err != nil {
 			return nil, err
 		}
-		if within(resolved(cfg.DataDir), resolved(toolchain.Dir)) {
+		if hostpath.Within(hostpath.Real(cfg.DataDir), hostpath.Real(toolchain.Dir)) {
 			return nil, fmt.Errorf("mount %s lies in the data directory, which boxes must not see; move it elsewhere", toolchain.Dir)
 		}
-		if slices.ContainsFunc(cfg.privateDirs(), func(dir string) bool { return resolved(dir) == resolved(toolchain.Dir) }) {
+		if slices.ContainsFunc(cfg.privateDirs(), func(dir string) bool { return hostpath.Real(dir) == hostpath.Real(toolchain.Dir) }) {
 			return nil, fmt.Errorf("mount %s is the gateway's home or working directory, which boxes must not see; name a directory inside it", toolchain.Dir)
 		}
 	}

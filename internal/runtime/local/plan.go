@@ -13,6 +13,7 @@ import (
 
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd"
+	"github.com/boxgate/boxgate/internal/hostpath"
 	"github.com/boxgate/boxgate/internal/runtime/local/enter"
 )
 
@@ -103,7 +104,7 @@ func (r *Runtime) plan(spec box.Spec, socketDir string) (*enter.Plan, error) {
 func (r *Runtime) share(dir string) []enter.Mount {
 	mounts := []enter.Mount{{Kind: enter.ReadOnly, Source: dir, Target: dir}}
 	for _, path := range r.privateDirs() {
-		if rel, err := filepath.Rel(resolved(dir), resolved(path)); err == nil && rel != "." && filepath.IsLocal(rel) {
+		if rel, err := filepath.Rel(hostpath.Real(dir), hostpath.Real(path)); err == nil && rel != "." && filepath.IsLocal(rel) {
 			mounts = append(mounts, enter.Mount{Kind: enter.Cover, Target: filepath.Join(dir, rel)})
 		}
 	}
@@ -113,7 +114,7 @@ func (r *Runtime) share(dir string) []enter.Mount {
 func (c Config) privateDirs() []string {
 	private := []string{c.DataDir, "/home", os.Getenv("HOME")}
 	// The directory that the gateway runs from has its configuration and its admin socket.
-	if cwd, err := os.Getwd(); err == nil && within(cwd, c.DataDir) {
+	if cwd, err := os.Getwd(); err == nil && hostpath.Within(cwd, c.DataDir) {
 		private = append(private, cwd)
 	}
 	return private

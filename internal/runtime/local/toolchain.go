@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/boxgate/boxgate/internal/hostpath"
 )
 
 // A Toolchain is a directory of the host that boxes see read-only, at the same path.
@@ -22,7 +24,7 @@ func (t Toolchain) Check() error {
 		return fmt.Errorf("mount %s is not an absolute path; write one, or start it with {$HOME}", t.Dir)
 	}
 	for _, own := range []string{workDir, homeDir, "/tmp", "/proc", "/dev", "/etc", "/.boxgate"} {
-		if within(t.Dir, own) || within(own, t.Dir) {
+		if hostpath.Within(t.Dir, own) || hostpath.Within(own, t.Dir) {
 			return fmt.Errorf("mount %s would clash with a box's own %s; name the toolchain's directory, outside %[2]s", t.Dir, own)
 		}
 	}
@@ -53,18 +55,4 @@ func (t Toolchain) binDirs() (dirs []string) {
 func isDir(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
-}
-
-// within reports whether path is dir or lies under it.
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-// resolved follows the symbolic links in path, if it exists.
-func resolved(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
 }
