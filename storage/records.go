@@ -17,6 +17,7 @@ const (
 	activities = "activity/"
 	uptimeKey  = "uptime"
 	tokens     = "token/"
+	signOuts   = "signout/"
 	secrets    = "secrets/" // by team, sealed
 	answers    = "answers/" // by box: the approvals and refusals that last for its life
 )
@@ -64,6 +65,14 @@ func (s *Store) PutToken(t auth.Token) error { return s.write(changes{tokens + t
 
 // DeleteToken implements [auth.Store].
 func (s *Store) DeleteToken(id string) error { return s.write(changes{tokens + id: nil}) }
+
+// SignOuts implements [auth.Store].
+func (s *Store) SignOuts() ([]string, error) { return list[string](s, signOuts) }
+
+// PutSignOut implements [auth.Store].
+func (s *Store) PutSignOut(session string, until time.Time) error {
+	return s.write(changes{signOuts + session: expiring{session, until.Add(time.Second)}}) // Badger rounds it down
+}
 
 // Answers implements [guard.Store].
 func (s *Store) Answers() (map[string]map[string]guard.Answer, error) {

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/boombuler/barcode/qr"
@@ -76,6 +77,28 @@ func TestASignInLinkWorksOnce(t *testing.T) {
 	g.Call("DELETE", "/v1/tokens/"+issued.ID, nil).Want(200)
 	v.Fetch("POST", kept, nil).Want(404)
 	v.Get(others).Want(200)
+}
+
+func TestSigningOutAlsoClosesPrivateServices(t *testing.T) {
+	g := start(t, rig.Options{})
+	_, link := privateMirror(g)
+	leaver, stayer := signedInAs(g, g.Client), signedInAs(g, g.Client)
+	for _, v := range []visitor{leaver, stayer} {
+		v.Get(firstMatch(`href="(http[^"]+)"`, v.Get(link, "Accept", "text/html").Want(401).Body)).Want(200)
+		v.Get(link).Want(200)
+	}
+	address, _ := url.Parse(g.URL)
+	copied := leaver.HTTP.Jar.Cookies(address)
+	leaver.submit("/app/signout", "").Want(200)
+	leaver.Get(link).Want(401)
+
+	g.Signal(syscall.SIGKILL)
+	g.Run()
+	leaver.Get(link).Want(401)
+	leaver.HTTP.Jar.SetCookies(address, copied)
+	rig.Contains(t, leaver.page("/app/").Body, "Your token")
+	rig.Contains(t, stayer.page("/app/").Body, "Waiting for you")
+	stayer.Get(link).Want(200)
 }
 
 func TestTheAppGivesNoMoreThanTheToken(t *testing.T) {

@@ -29,6 +29,9 @@ type Store interface {
 	Tokens() ([]Token, error)
 	PutToken(Token) error
 	DeleteToken(id string) error
+	// SignOuts lists the sessions that were put, and have not yet reached their time.
+	SignOuts() ([]string, error)
+	PutSignOut(session string, until time.Time) error
 }
 
 type digest = [sha256.Size]byte
@@ -40,19 +43,24 @@ type Tokens struct {
 	operator   atomic.Pointer[Token]
 	byHash     sync.Map // digest to Token
 	byID       sync.Map // id to Token
+	signedOut  sync.Map // of sessionID
 	links      links
 }
 
 // Load reads the tokens from store. signingKey is the secret behind passes.
 func Load(store Store, signingKey string) (*Tokens, error) {
 	stored, err := store.Tokens()
-	if err != nil {
+	signOuts, signOutsErr := store.SignOuts()
+	if err := cmp.Or(err, signOutsErr); err != nil {
 		return nil, fmt.Errorf("reading the tokens: %w", err)
 	}
 	t := &Tokens{store: store, signingKey: []byte(signingKey)}
 	t.SetOperator(newSecret()) // nobody's, until the real one is set
 	for _, token := range stored {
 		t.index(token)
+	}
+	for _, id := range signOuts {
+		t.rememberSignOut(sessionID(id))
 	}
 	return t, nil
 }

@@ -29,8 +29,8 @@ func (e *Edge) admit(v *visit) (admitted bool) {
 		v.who = who
 		return true
 	}
-	if who, ok := e.tokens.SignedIn(v.r, origin); ok && who.Team == team && !v.fromForeignPage() {
-		v.who = who
+	if session, ok := e.tokens.SignedIn(v.r, origin); ok && session.Team == team && !v.fromForeignPage() {
+		v.who = session.Identity
 		return true
 	}
 	e.signIn.Ask(v.w, v.r, v.route, problem.Unauthenticated.New(

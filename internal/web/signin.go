@@ -57,15 +57,16 @@ type signInPage struct {
 func (s *SignIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	keepPrivate(w.Header())
 	origin, query := *s.apiOrigin.Load(), r.URL.Query()
-	who, known := s.tokens.SignedIn(r, origin)
+	session, known := s.tokens.SignedIn(r, origin)
 	switch {
 	case r.Method == http.MethodPost:
-		var refusal *problem.Error
-		if who, refusal = s.authenticate(w, r); refusal != nil {
+		who, refusal := s.authenticate(w, r)
+		if refusal != nil {
 			showSignIn(w, refusal.GetStatus(), signInPage{Complaint: sentence(refusal.Message) + " " + refusal.Hint})
 			return
 		}
-		s.tokens.SignIn(w, who, origin)
+		session = auth.NewSession(who)
+		s.tokens.SignIn(w, session, origin)
 	case query.Has("link"): // only shown, since a chat app fetches it for its preview
 		if holder, good := s.tokens.FollowLink(query.Get("link"), false); good {
 			showSignIn(w, http.StatusOK, signInPage{LinkFor: &holder})
@@ -78,7 +79,7 @@ func (s *SignIn) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if query.Has("to") {
-		s.leadToService(w, r, who)
+		s.leadToService(w, r, session)
 		return
 	}
 	next := AppPath
@@ -110,18 +111,18 @@ func (s *SignIn) authenticate(w http.ResponseWriter, r *http.Request) (auth.Iden
 	return who, nil
 }
 
-func (s *SignIn) leadToService(w http.ResponseWriter, r *http.Request, who auth.Identity) {
+func (s *SignIn) leadToService(w http.ResponseWriter, r *http.Request, session auth.Session) {
 	query := r.URL.Query()
 	var route *box.Route
-	if b, err := s.fleet.Find(who.Team, query.Get("box")); err == nil {
+	if b, err := s.fleet.Find(session.Team, query.Get("box")); err == nil {
 		route = b.RouteNamed(query.Get("to"))
 	}
 	if route == nil || route.Access != box.Private {
-		showSignIn(w, http.StatusNotFound, signInPage{Complaint: "You are signed in to team " + who.Team + ", which has no such private preview."})
+		showSignIn(w, http.StatusNotFound, signInPage{Complaint: "You are signed in to team " + session.Team + ", which has no such private preview."})
 		return
 	}
 	target := s.fleet.Settings().Domain.Origin(route.Label)
-	onward := url.Values{"ticket": {s.tokens.Pass(who, target+TicketPath, auth.TicketLife)}, "path": {query.Get("path")}}
+	onward := url.Values{"ticket": {s.tokens.Vouch(session, target+TicketPath, auth.TicketLife)}, "path": {query.Get("path")}}
 	http.Redirect(w, r, target+TicketPath+"?"+onward.Encode(), http.StatusSeeOther)
 }
 
@@ -136,8 +137,8 @@ func showSignIn(w http.ResponseWriter, status int, page signInPage) {
 // Redeem serves [TicketPath] at origin.
 func (s *SignIn) Redeem(w http.ResponseWriter, r *http.Request, origin string) {
 	query := r.URL.Query()
-	if who, ok := s.tokens.Honour(query.Get("ticket"), origin+TicketPath); ok {
-		s.tokens.SignIn(w, who, origin)
+	if session, ok := s.tokens.Vouched(query.Get("ticket"), origin+TicketPath); ok {
+		s.tokens.SignIn(w, session, origin)
 	}
 	// Without a good ticket, the page that this leads to offers to sign in again.
 	keepPrivate(w.Header())

@@ -43,7 +43,9 @@ func (v *visit) handBack() error {
 }
 
 func (v *visit) signOut() error {
-	auth.SignOut(v.w, v.g.Settings().Origin)
+	if err := v.g.Tokens.SignOut(v.w, v.who, v.g.Settings().Origin); err != nil {
+		return err
+	}
 	v.redirect(auth.SignInPath)
 	return nil
 }

@@ -71,7 +71,7 @@ type visit struct {
 	g   *api.Gateway
 	w   http.ResponseWriter
 	r   *http.Request
-	who auth.Identity
+	who auth.Session
 }
 
 // admit finds the session. A box's page may be on the same site, and so get the cookie sent: it is refused by its origin.
@@ -127,7 +127,7 @@ func (v *visit) previousPage() string {
 func (v *visit) mayAct() bool { return v.who.Require(auth.Human) == nil }
 
 func do[Out any](v *visit, operation string, args api.Args) (Out, error) {
-	return api.Do[Out](v.r.Context(), v.g, v.who, operation, args, nil)
+	return api.Do[Out](v.r.Context(), v.g, v.who.Identity, operation, args, nil)
 }
 
 // look reads about the path's box as someone of the visitor's role and team who holds nothing.

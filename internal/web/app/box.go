@@ -43,14 +43,16 @@ func (v *visit) showBox() error {
 }
 
 func (v *visit) openReview() error {
-	link, err := v.g.OpenReviewURL(v.who, v.r.PathValue("id"))
+	link, err := v.g.OpenReviewURL(v.who.Identity, v.r.PathValue("id"))
 	if err == nil {
 		v.redirect(link)
 	}
 	return err
 }
 
-func (v *visit) serveScreen() error { return v.g.ServeScreen(v.w, v.r, v.who, v.r.PathValue("id")) }
+func (v *visit) serveScreen() error {
+	return v.g.ServeScreen(v.w, v.r, v.who.Identity, v.r.PathValue("id"))
+}
 
 func (v *visit) showReport() error {
 	// Without peek, an admin's look would tell the agent's runner that the agent has it.

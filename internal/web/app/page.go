@@ -64,7 +64,7 @@ func (v *visit) protect() {
 }
 
 func (v *visit) show(status int, name string, p page) {
-	p.Who, p.Path = v.who, v.r.URL.Path
+	p.Who, p.Path = v.who.Identity, v.r.URL.Path
 	p.Sections = slices.DeleteFunc(slices.Clone(sections), func(s section) bool { return s.role != "" && v.who.Require(s.role) != nil })
 	var body bytes.Buffer
 	if err := templates().ExecuteTemplate(&body, name, p); err != nil {
