@@ -27,12 +27,23 @@ var (
 // A page may be served on an app's own host, where no path is the gateway's, so it carries its assets inline.
 var pages = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
+		"prologue":    Prologue,
 		"stylesheet":  func() template.HTML { return inline("<style>", stylesheet, "</style>") },
 		"retryScript": func() template.HTML { return inline(`<script type="module">`, retryScript, "</script>") },
 		"sceneScript": func() template.HTML { return inline(`<script type="module">`, sceneScript, "</script>") },
 		"sentence":    sentence,
 	}).ParseFS(templates, "assets/*.html"))
 })
+
+// Prologue is how every page of the gateway begins.
+func Prologue() template.HTML {
+	return `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1, interactive-widget=resizes-content">
+<meta name="color-scheme" content="light dark">
+<link rel="icon" href="data:,">`
+}
 
 func inline(open, asset, end string) template.HTML {
 	return template.HTML(open + asset + end) //nolint:gosec // the assets are the gateway's own

@@ -12,11 +12,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/boxgate/boxgate/internal/api"
+	"github.com/boxgate/boxgate/internal/web"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 
 // words are the templates' ways to put things for people.
 var words = template.FuncMap{
+	"prologue": web.Prologue,
 	"name":     nameOf,
 	"relative": relative,
 	"visible":  visible,
