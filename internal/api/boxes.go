@@ -5,12 +5,10 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/boxgate/boxgate/internal/problem"
-
-	"github.com/boxgate/boxgate/internal/review"
-
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/box"
+	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/review"
 	"github.com/boxgate/boxgate/policies/abi"
 )
 

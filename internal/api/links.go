@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/boxgate/boxgate/internal/auth"
-
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
 	"github.com/boxgate/boxgate/internal/dirsync"

@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/boxgate/boxgate/internal/space"
-
 	"github.com/boxgate/boxgate/internal/audit"
 	"github.com/boxgate/boxgate/internal/auth"
 	"github.com/boxgate/boxgate/internal/box"
@@ -18,6 +16,7 @@ import (
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
 	"github.com/boxgate/boxgate/internal/secret"
+	"github.com/boxgate/boxgate/internal/space"
 )
 
 // Gateway is what the operations work on.

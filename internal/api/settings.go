@@ -4,9 +4,8 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/boxgate/boxgate/internal/box"
-
 	"github.com/boxgate/boxgate/internal/auth"
+	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/gitarchive"
 	"github.com/boxgate/boxgate/internal/version"
 )

@@ -4,9 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/tree"
-
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/tree"
 )
 
 // A Runtime gets a box's boxd running, and keeps the box's files. It owns what

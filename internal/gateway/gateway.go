@@ -14,11 +14,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/runtime/direct"
-	"github.com/boxgate/boxgate/internal/space"
-
-	"github.com/boxgate/boxgate/internal/webhook"
-
 	"github.com/boxgate/boxgate/internal/api"
 	"github.com/boxgate/boxgate/internal/api/e2b"
 	"github.com/boxgate/boxgate/internal/api/mcpserver"
@@ -29,9 +24,12 @@ import (
 	"github.com/boxgate/boxgate/internal/egress"
 	"github.com/boxgate/boxgate/internal/guard"
 	"github.com/boxgate/boxgate/internal/review"
+	"github.com/boxgate/boxgate/internal/runtime/direct"
 	"github.com/boxgate/boxgate/internal/secret"
+	"github.com/boxgate/boxgate/internal/space"
 	"github.com/boxgate/boxgate/internal/web"
 	"github.com/boxgate/boxgate/internal/web/app"
+	"github.com/boxgate/boxgate/internal/webhook"
 	"github.com/boxgate/boxgate/storage"
 )
 

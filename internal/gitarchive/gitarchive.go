@@ -15,7 +15,6 @@ import (
 	"time"
 
 	"github.com/boxgate/boxgate/internal/hostgit"
-
 	"github.com/boxgate/boxgate/internal/problem"
 )
 

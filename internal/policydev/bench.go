@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/policyset"
-
 	"github.com/boxgate/boxgate/internal/guard"
+	"github.com/boxgate/boxgate/internal/policyset"
 	"github.com/boxgate/boxgate/policies/abi"
 	"github.com/boxgate/boxgate/wasm"
 )

@@ -11,10 +11,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/boxgate/boxgate/internal/runes"
-
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/problem"
+	"github.com/boxgate/boxgate/internal/runes"
 )
 
 // A State is where a space is in its life.

@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/boxgate/boxgate/internal/tree"
-
 	"github.com/boxgate/boxgate/internal/box"
 	"github.com/boxgate/boxgate/internal/boxd"
 	"github.com/boxgate/boxgate/internal/boxd/wire"
+	"github.com/boxgate/boxgate/internal/tree"
 )
 
 // A Runtime owns no files, so it archives and destroys none.
